@@ -131,9 +131,8 @@ def test_the_truth_has_a_row_for_each_episode(build, tmp_path):
 
 
 def contents(folder):
-    return {
-        p.relative_to(folder).as_posix(): p.read_text() for p in folder.rglob("*") if p.is_file()
-    }
+    files = (p for p in folder.rglob("*") if p.is_file() and p.name != ".lock")
+    return {p.relative_to(folder).as_posix(): p.read_text() for p in files}
 
 
 def run(folder, text, error=None, name="truth/a.csv", **options):

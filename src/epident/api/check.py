@@ -1,11 +1,13 @@
 """What was read?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from epident.api.options import choose_jobs, choose_seed
 from epident.api.result import Result, run_and_save
 from epident.api.study import StudyLike, as_study, missing_data
-from epident.files import describe_study
+from epident.files import describe_study, provenance
 from epident.files.messages import listed
 from epident.files.reading import PathLike
 from epident.model.study import Study
@@ -17,7 +19,10 @@ from epident.report.study import study_page
 class Check(Result):
     """An account of a study: its people, rounds, reports, gaps, parameters and priors."""
 
+    kind = "check"
+
     study: Study
+    provenance: Mapping[str, Any]
 
     @property
     def is_plan(self) -> bool:
@@ -49,4 +54,4 @@ def check(
     """Read a study and say what is in it, before a long run. It draws nothing at random."""
     choose_seed(seed), choose_jobs(jobs)
     checked = as_study(study, data)
-    return run_and_save(lambda: Check(checked), checked, out)
+    return run_and_save(lambda: Check(checked, provenance(checked, None)), checked, out)

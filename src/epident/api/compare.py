@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from epident.api.fit import Fit, fit, refuse_a_plan
-from epident.api.load import load
+from epident.api.load import load_fit
 from epident.api.mle import MaximumLikelihoodFit
 from epident.api.options import choose_jobs, choose_seed, positive_number
 from epident.api.result import Result, run_and_save
 from epident.api.study import StudyLike, as_study
-from epident.files import provenance, write_csv
+from epident.files import provenance, study_hash, write_csv
 from epident.files.reading import PathLike
 from epident.inference.bayes import DEFAULT_SECONDS
 from epident.inference.mle.nesting import nest
@@ -29,6 +29,8 @@ from epident.report.page import Page
 @dataclass(frozen=True, eq=False, repr=False)
 class LikelihoodRatio(Result):
     """The test, and both fits. `study` is the full one."""
+
+    kind = "compare"
 
     study: Study
     ratio: Ratio
@@ -114,7 +116,9 @@ def likelihood_ratio(
             many.surface(Crew(jobs, time_limit)),
         )
         ratio = measure_ratio(nesting, surface, maxima, few.sample.snapshots)
-        return LikelihoodRatio(many.study, ratio, few, many, provenance(many.study, many.seed))
+        record = provenance(many.study, many.seed)
+        record["inputs"]["The restricted study"] = study_hash(few.study)
+        return LikelihoodRatio(many.study, ratio, few, many, record)
 
     return run_and_save(run, nesting.full, out)
 
@@ -124,7 +128,7 @@ compare = likelihood_ratio  # as the command is called
 
 def _study_or_fit(given: StudyLike | Fit, data: PathLike | None) -> Study | MaximumLikelihoodFit:
     if isinstance(given, str | os.PathLike) and os.path.isdir(given):
-        given = load(given)
+        given = load_fit(given)
     if isinstance(given, MaximumLikelihoodFit):
         return given
     if isinstance(given, Fit):

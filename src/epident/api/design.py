@@ -34,6 +34,8 @@ from epident.running import Runner
 class Designs(Seeded):
     """A comparison of designs. Each chosen one has `settings`, `cost` and `study`, or is None."""
 
+    kind = "design"
+
     study: Study
     comparison: Comparison
     provenance: Mapping[str, Any]
@@ -100,16 +102,12 @@ class Designs(Seeded):
         write_csv(self.table, folder / "designs.csv")
         if self.comparison.sizing:
             write_csv(self.cohort_sizes, folder / "cohort_sizes.csv")
-        else:
-            _withdraw(folder, "cohort_sizes.csv", "study.people,cost")
         record: dict[str, Any] = {"converged": self.converged, "provenance": self.provenance}
         for name in ("recommended", "best_in_budget", "smallest_cohort"):
             chosen = getattr(self, name)
             record[name] = chosen and {"settings": chosen.settings, "cost": chosen.cost}
             if chosen:
                 write_study(chosen.study, folder / name)
-            else:
-                _withdraw(folder, f"{name}/study.toml", "# The latest run found no such design.")
         text = json.dumps(record, indent=1, default=str)
         (folder / "design.json").write_text(text + "\n", encoding="utf-8")
 
@@ -158,13 +156,6 @@ def design(
         return Designs(checked, comparison, provenance(checked, chosen))
 
     return run_and_save(run, checked, out)
-
-
-def _withdraw(staging: Path, name: str, text: str) -> None:
-    """Replace a file that an earlier run left in the output folder, lest it pass for this run's."""
-    if (staging.parent / name).is_file():
-        (staging / name).parent.mkdir(exist_ok=True)
-        (staging / name).write_text(text + "\n", encoding="utf-8")
 
 
 def _design_of(assessment: Assessment | None) -> Design | None:

@@ -40,6 +40,8 @@ _SNAPSHOT_BYTES = 8_000_000  # kept with a fit, unless its ESS calls for more
 class Fit(Seeded):
     """A study's posterior. `sample` is the sampler's own output, from which the rest derives."""
 
+    kind = "fit"
+
     study: Study
     sample: Posterior
     provenance: Mapping[str, Any]

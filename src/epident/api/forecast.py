@@ -35,6 +35,8 @@ _UNCONVERGED = "The fit had not converged, so this forecast cannot be trusted. F
 class Forecast(Result):
     """Simulations from a fit's last state. `warnings` are the fit's own, which hold here too."""
 
+    kind = "forecast"
+
     study: Study
     projection: Projection
     what_if: WhatIf
@@ -110,9 +112,9 @@ def forecast(
     `changes` set parameters and `scale` multiplies them, from the study's end on. That what-if is
     shown beside the baseline. The seed is by default the fit's own.
     """
-    from epident.api.load import load
+    from epident.api.load import load_fit
 
-    fitted = load(fit) if isinstance(fit, str | os.PathLike) else fit
+    fitted = load_fit(fit) if isinstance(fit, str | os.PathLike) else fit
     study, what_if = fitted.study, WhatIf(dict(changes or {}), dict(scale or {}))
     seed, jobs = choose_seed(fitted.seed if seed is None else seed), choose_jobs(jobs)
     end = _read_end(study, until)

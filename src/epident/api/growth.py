@@ -38,6 +38,8 @@ class Options(TypedDict, total=False):
 class Growth(Result):
     """The information along a series of plans, which share their random numbers."""
 
+    kind = "growth"
+
     study: Study
     series: asymptotics.Series
     estimates: Mapping[str, Sequence[Estimate]]  # as the series' lines

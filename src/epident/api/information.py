@@ -37,6 +37,8 @@ Scale = Literal["log", "natural"]
 class Information(Seeded):
     """A plan's expected information. `scale` is that of `matrix`, `mcse` and `spectrum`."""
 
+    kind = "information"
+
     study: Study
     plan: PlanAnalysis
     scale: Scale

@@ -89,7 +89,7 @@ class MaximumLikelihoodFit(Fit):
             )
         crew = Crew(choose_jobs(jobs), positive_number("--time-limit", time_limit))
         curve = trace_profile(self.surface(crew), parameters, self.sample.maximum, name, crew)
-        return Profile(self.study, curve, self)
+        return Profile(self.study, curve, self, self.provenance)
 
     def surface(self, crew: Crew) -> Surface:
         rng, sample = np.random.default_rng([self.seed, _SURFACE_STREAM]), self.sample
@@ -125,9 +125,12 @@ class MaximumLikelihoodFit(Fit):
 class Profile(Result):
     """One parameter's profile likelihood. A notebook shows its plot, and `save` writes it."""
 
+    kind = "profile"
+
     study: Study
     curve: ProfileCurve
     fit: MaximumLikelihoodFit
+    provenance: Mapping[str, Any]
 
     @property
     def converged(self) -> bool:

@@ -3,18 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from epident.files import output_folder
+from epident.files.manifest import write_manifest
 from epident.files.reading import PathLike
 from epident.model.study import Study
 from epident.report.page import Page
 
 
 class Result(ABC):
-    """A subclass gives `page`, and extends `write` with its own files."""
+    """A subclass gives `kind` and `page`, and extends `write` with its own files."""
+
+    kind: ClassVar[str]  # the command's name, under which it is saved
 
     study: Study
+    provenance: Mapping[str, Any]
 
     @property
     def converged(self) -> bool:
@@ -38,9 +42,8 @@ class Result(ABC):
         (folder / "report.html").write_text(self.report(), encoding="utf-8")
 
     def save(self, folder: PathLike) -> Path:
-        """Write the files. Any that they would replace move to the subfolder `earlier`."""
-        with output_folder(folder, study=self.study) as staging:
-            self.write(staging)
+        """Write the files. An earlier result there moves to the subfolder `earlier`."""
+        run_and_save(lambda: self, self.study, folder)
         return Path(folder)
 
     def __repr__(self) -> str:
@@ -51,9 +54,7 @@ class Result(ABC):
 
 
 class Seeded(Result):
-    """The result of a random run, which records what it came from."""
-
-    provenance: Mapping[str, Any]
+    """The result of a random run."""
 
     @property
     def seed(self) -> int:
@@ -70,4 +71,5 @@ def run_and_save(run: Callable[[], Outcome], study: Study, out: PathLike | None)
     with output_folder(out, study=study) as staging:
         result = run()
         result.write(staging)
+        write_manifest(staging, result.kind, result.provenance, converged=result.converged)
     return result

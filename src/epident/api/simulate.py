@@ -37,6 +37,8 @@ from epident.report.simulation import simulation_page
 class Simulation(Seeded):
     """One outbreak. `study` has the data that it gave, and is ready to fit."""
 
+    kind = "simulate"
+
     study: Study
     history: History
     provenance: Mapping[str, Any]

@@ -3,7 +3,6 @@
 Nothing stored depends on the clock, so the same seed gives the same bytes.
 """
 
-import hashlib
 import io
 import json
 import math
@@ -15,7 +14,8 @@ from typing import Any
 import h5netcdf  # type: ignore[import-untyped]
 import numpy as np
 
-from epident.files import FORMAT_VERSION, read_study, write_study
+from epident.files import read_study, write_study
+from epident.files.manifest import check_intact, digest, read_manifest
 from epident.model.errors import InputError
 from epident.model.posterior import Diagnostic, Posterior, Snapshots
 
@@ -47,14 +47,20 @@ def write_posterior(sample: Posterior, provenance: Mapping[str, Any], folder: Pa
             for name, one in sample.diagnostics.items()
         },
         "notes": sample.study.notes,
-        "files": {file.relative_to(folder).as_posix(): _digest(file) for file in files},
+        "files": {file.relative_to(folder).as_posix(): digest(file) for file in files},
     }
     (folder / _RECORD).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 
 
 def read_posterior(folder: Path) -> tuple[Posterior, dict[str, Any]]:
     """The posterior and its provenance."""
-    record = _read_record(folder)
+    if not (folder / _RECORD).is_file():
+        raise InputError(
+            f"{folder}: there is no stored fit here (it has no {_RECORD}). Name the folder that "
+            "`fit` wrote."
+        )
+    check_intact(folder, read_manifest(folder / _RECORD).files)
+    record = json.loads((folder / _RECORD).read_bytes())
     study = replace(read_study(folder / _STORED / "study.toml"), notes=tuple(record["notes"]))
     with h5netcdf.File(folder / _DRAWS, "r") as file:
         draws = {name: file["posterior"][name][...] for name in record["quantities"]}
@@ -82,33 +88,3 @@ def _netcdf(sample: Posterior, attributes: Mapping[str, Any]) -> bytes:
         for name, draws in sample.draws.items():
             group.create_variable(name, tuple(sizes), data=draws)
     return buffer.getvalue()
-
-
-def _read_record(folder: Path) -> dict[str, Any]:
-    """The record, once the files that it vouches for prove to be as they were written."""
-    try:
-        record: dict[str, Any] = json.loads((folder / _RECORD).read_bytes())
-        made_by, digests = record["provenance"], dict(record["files"])
-        version = made_by["format_version"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder}: there is no stored fit here ({_RECORD} cannot be read). Name the folder "
-            "that `fit` wrote."
-        ) from None
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{folder}: this fit is stored in format {version}, and this version reads format "
-            f"{FORMAT_VERSION}. Load it with epident {made_by.get('epident_version')}."
-        )
-    for name, digest in digests.items():
-        if not (folder / name).is_file() or _digest(folder / name) != digest:
-            raise InputError(
-                f"{folder / name}: it is missing, or has changed since the fit was saved. Restore "
-                "it, or fit again."
-            )
-    return record
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

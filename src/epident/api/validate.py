@@ -40,6 +40,8 @@ _MOST_UNCONVERGED = 0.25  # of a design's replicates
 class Validation(Result):
     """A trial for each design. Over a grid, tables have a column `vary:<key>` for each setting."""
 
+    kind = "validate"
+
     study: Study
     experiment: Experiment
     trials: list[Trial]

@@ -66,6 +66,13 @@ def column_text(column: "pd.Series[Any]") -> Text:
     return pd.Series(texts.take(codes), index=column.index)
 
 
+def unguarded(text: Text) -> Text:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    if not text.str.startswith("'").any():
+        return text
+    return text.mask(text.str.match(f"'{FORMULA}"), text.str.slice(1))
+
+
 def parse_numbers(text: Text, decimal: str | None) -> Floats:
     """Finite numbers, with NaN for an empty cell."""
     is_number = text.str.fullmatch(NUMBER)

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 import python_calamine
 
 from epident.files import limits
-from epident.files.cells import FORMULA, cell_text, column_key, column_text
+from epident.files.cells import cell_text, column_key, column_text, unguarded
 from epident.files.messages import listed, quoted
 from epident.files.spec import SourceSpec
 from epident.model.errors import InputError
@@ -249,7 +249,7 @@ def _no_header(name: str, spec: SourceSpec, wanted: Sequence[str], lines: list[s
 
 def _name_columns(grid: pd.DataFrame, first: int, name: str, spec: SourceSpec) -> pd.DataFrame:
     grid = grid.set_axis(pd.RangeIndex(first + 1, first + 1 + len(grid)))
-    grid = pd.DataFrame({k: _unguard(grid[k]) for k in grid.columns})
+    grid = pd.DataFrame({k: unguarded(column_text(grid[k])) for k in grid.columns})
     header = spec.header or grid.iloc[0].tolist()
     grid = grid if spec.header else grid.iloc[1:]
     named = [k for k, label in enumerate(header) if label]
@@ -261,11 +261,3 @@ def _name_columns(grid: pd.DataFrame, first: int, name: str, spec: SourceSpec) -
             "Look for a stray separator, or a decimal comma that needs quotation marks."
         )
     return grid.iloc[:, named].set_axis([header[k] for k in named], axis=1)[is_filled.any(axis=1)]
-
-
-def _unguard(column: "pd.Series[str]") -> "pd.Series[str]":
-    """Stripped text, less the apostrophe that keeps a spreadsheet from running it."""
-    text = column_text(column)
-    if not text.str.startswith("'").any():
-        return text
-    return text.mask(text.str.match(f"'{FORMULA}"), text.str.slice(1))
