@@ -1,4 +1,4 @@
-"""The claims of the theory, each in a form that could fail."""
+"""The papers' claims, each in a form that could fail. docs/claims.md says which is which."""
 
 import math
 from functools import cache
@@ -6,20 +6,22 @@ from functools import cache
 import numpy as np
 import pytest
 from information_plans import constant_exposure, deviations, estimate, fixed, households, one_survey
+from scipy import optimize, stats
 
 from epident import build_study
-from epident.exact import expected_information
+from epident.exact import expected_information, outcome_law
 from epident.files import vary_study
 from epident.identifiability.confounding import find_confounding, remedy
 from epident.identifiability.estimator import Estimator, Goal, finish
 from epident.identifiability.matrices import along, error_of
 from epident.identifiability.spectrum import spectrum_of
+from epident.identifiability.structural import structural_identifiability
 from epident.inference.chain import Chain
 from epident.inference.complete import CompleteData
 from epident.inference.complete import expected_information as complete_information
 from epident.inference.histories import draw_history
 from epident.running import Runner
-from epident.simulation import simulate
+from epident.simulation import Simulator, simulate
 
 
 def network(people=2, every=2.0, p_0=0.1, p_I=0.8, s=0.85, c=0.9):
@@ -34,6 +36,23 @@ def network(people=2, every=2.0, p_0=0.1, p_I=0.8, s=0.85, c=0.9):
             "test": {"kind": "reports", "p_0": fixed(p_0), "p_I": fixed(p_I), "every": every}
         },
     )
+
+
+def strangers(people, disease, **reports):
+    """People who are infected only from outside, and so are independent of one another."""
+    return build_study(
+        people=people,
+        start=0,
+        end=4,
+        disease={"initial_I": fixed(0)} | disease,
+        evidence={"test": {"kind": "reports", "p_0": fixed(0.05)} | reports},
+    )
+
+
+def profiled(study, name):
+    """The exact information on one parameter, with the others unknown."""
+    at = study.parameters.free_names.index(name)
+    return 1 / np.linalg.inv(expected_information(study))[at, at]
 
 
 @cache
@@ -158,3 +177,142 @@ def test_one_survey_determines_only_the_ratio_of_the_link_rates():
     assert "only contacts.eta / contacts.tau is determined" in find_confounding(found)[0].text
     assert "If contacts.tau were known" in remedy(found, "contacts.eta")
     assert "Survey contacts more often" in remedy(found, "contacts.eta")
+
+
+def test_transmission_and_progression_can_be_swapped():
+    """One case stays infectious, and a test shows only when the housemate becomes so too."""
+    still = dict.fromkeys(("xi", "gamma", "initial_E", "initial_I"), fixed(0))
+    blind_to_latency = {"p_0": fixed(0.05), "p_E": fixed(0.05), "p_I": fixed(0.9)}
+    study = build_study(
+        people=2,
+        start=0,
+        end=4,
+        index_cases=1,
+        disease={"course": "SEIR", "kappa": 1.5} | still,
+        routes={"home": {"kind": "group", "beta": 0.4}},
+        evidence={"test": {"kind": "reports", "times": [1, 2, 4]} | blind_to_latency},
+    )
+    found = structural_identifiability(study, starts=6)
+    assert found.verdict == "locally identifiable"
+    assert found.twins == pytest.approx(np.array([[0.4, 1.5]]), rel=1e-4)
+
+
+def test_one_round_confounds_incidence_with_sensitivity():
+    def found(*times):
+        disease = {"course": "SIR", "xi": 0.3, "gamma": fixed(0.2)}
+        return structural_identifiability(strangers(1, disease, p_I=0.8, times=times), starts=2)
+
+    assert found(2).involved == ("xi", "test.p_I")
+    assert found(1, 2, 4).rank == 2
+
+
+@pytest.mark.parametrize("worse", [{"s": 0.6}, {"c": 0.7}, {"p_0": 0.3}, {"p_I": 0.5}])
+def test_errors_of_measurement_take_information_in_every_direction(worse):
+    loss = expected_information(network()) - expected_information(network(**worse))
+    assert np.linalg.eigvalsh(loss).min() > -1e-8
+    assert np.trace(loss) > 0.001
+
+
+def test_added_rounds_can_add_to_the_missing_information():
+    disease, rng = {"course": "SIR", "xi": fixed(0.5), "gamma": fixed(1)}, np.random.default_rng(1)
+    once, often = (strangers(1, disease, p_I=0.7, every=gap) for gap in (4, 0.5))
+    few, many = (complete_information(study, rng, 300) for study in (once, often))
+    observed_gain = (expected_information(often) - expected_information(once)).item()
+    complete_gain, error = (many.matrix - few.matrix).item(), np.hypot(few.error, many.error).item()
+    assert 0 < observed_gain < complete_gain - 4 * error
+
+
+def test_more_data_can_lower_the_smallest_eigenvalue():
+    """A further test brings a parameter of its own, on which it says little."""
+    swab = {"kind": "reports", "p_0": 0.001, "p_I": fixed(0.9), "every": 4}
+    before = households(3, every=4)
+    after = vary_study(before, {"evidence.swab": swab})
+    for name in before.parameters.free_names:
+        assert profiled(after, name) > profiled(before, name)
+    old, new = (np.linalg.eigvalsh(expected_information(study))[0] for study in (before, after))
+    assert new < old / 10
+
+
+def test_information_in_proportion_to_the_cohort_does_not_rule_out_a_distant_twin():
+    def study(people, xi=0.4, kappa=1.5):
+        disease = {"course": "SEIR", "xi": xi, "kappa": kappa, "gamma": fixed(0.3)}
+        reports = {"p_E": fixed(0.05), "p_I": fixed(0.9), "times": [1, 2, 4]}
+        return strangers(people, disease | {"initial_E": fixed(0)}, **reports)
+
+    one = expected_information(study(1))
+    assert np.linalg.eigvalsh(one)[0] > 1e-3
+    assert expected_information(study(3)) == pytest.approx(3 * one, rel=1e-6)
+    law, swapped = outcome_law(study(3)), outcome_law(study(3, xi=1.5, kappa=0.4))
+    assert law.probabilities == pytest.approx(swapped.probabilities, rel=1e-9)
+
+
+def test_false_reports_drown_a_sparse_network():
+    """With no transmission the pairs are independent, so the cohort has a multiple of one's."""
+
+    def information(people):
+        settings = {"study.people": 2, "contacts.tau": fixed(0.4), "contacts.eta": 1.6 / people}
+        settings |= {"xi": fixed(0), "cases.resolution": 4}
+        return math.comb(people, 2) * profiled(vary_study(one_survey(), settings), "contacts.eta")
+
+    assert information(100_000) == pytest.approx(information(10_000), rel=0.02)
+
+
+def test_no_density_gives_beta_more_information_than_there_are_people():
+    rng, everyone_meets = np.random.default_rng(1), {"home.size": 100, "home.beta": 0.03}
+    homes, dense = households(100), vary_study(households(100), everyone_meets)
+    for study in (homes, dense):
+        found = complete_information(study, rng, 30)
+        at = found.names.index("home.beta")
+        assert 10 < found.matrix[at, at] + 4 * found.error[at, at] < 100
+
+
+def test_a_state_that_no_report_shows_stays_missing_however_short_the_interval():
+    def kept(p_E):
+        disease = {"course": "SEIR", "xi": 0.5, "kappa": 1.5, "gamma": fixed(0.3)}
+        disease["initial_E"] = fixed(0)
+        study = strangers(20, disease, p_E=fixed(p_E), p_I=fixed(0.99), every=0.02)
+        return spectrum_of(estimate(study, 24).matrices).relative_eigenvalues[0]
+
+    hidden, shown = kept(0.05), kept(0.5)
+    assert hidden.value + 4 * hidden.error < 0.5 < shown.value - 4 * shown.error
+
+
+def test_complete_data_estimates_are_normal_with_the_stated_errors():
+    plan, rng, count = households(600), np.random.default_rng(1), 150
+    simulator, scores = Simulator(plan), []
+    for _ in range(count):
+        run = simulator.simulate(rng)
+        fit = CompleteData(run.study, run.history).estimates()
+        errors = {n: fit.estimate[n] - plan.parameters[n].value for n in fit.estimate}
+        scores.append([error / fit.standard_error[name] for name, error in errors.items()])
+    for one in np.transpose(scores):
+        assert abs(one.mean()) < 4 / math.sqrt(count)
+        assert abs(one.std() - 1) < 4 / math.sqrt(2 * count)
+        assert stats.kstest(one, "norm").pvalue > 1e-3
+
+
+def test_contact_data_sharpen_beta_and_xi_but_are_not_needed_to_part_them():
+    route = {"kind": "survey", "rates": "constant", "eta": fixed(0.3), "tau": fixed(0.5)}
+    surveys = [{}, *({"every": 2, "s": fixed(right), "c": fixed(right)} for right in (0.7, 0.99))]
+    unseen, poor, rich = (
+        build_study(network().settings, routes={"contacts": route | {"beta": 0.6} | survey})
+        for survey in surveys
+    )
+    assert np.linalg.eigvalsh(expected_information(unseen))[0] > 1e-4
+    for name in ("contacts.beta", "xi"):
+        assert profiled(unseen, name) < profiled(poor, name) < profiled(rich, name)
+
+
+def test_taking_a_noisy_survey_as_true_biases_beta():
+    """The estimate from endless data maximises the expected log likelihood."""
+    truth = outcome_law(network(c=0.7)).probabilities
+
+    def limit(assumed):
+        def loss(beta):
+            law = outcome_law(assumed.with_values({"contacts.beta": beta}))
+            return -truth @ np.log(law.probabilities)
+
+        return optimize.minimize_scalar(loss, bounds=(0.01, 3), options={"xatol": 1e-3}).x
+
+    assert limit(network(c=0.7)) == pytest.approx(0.6, abs=0.005)
+    assert limit(network(s=1, c=1)) < 0.55
