@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -29,13 +28,17 @@ class Snapshots:
         return Snapshots(self.values[kept], self.paths[kept], self.traits[kept])
 
     def state_probabilities(self, people: Ints, times: Floats) -> Floats:
-        """(row, state), for rows of (person, time) that are sorted by person."""
-        shares = np.empty((len(people), STATES))
-        bounds = np.flatnonzero(np.diff(people, prepend=-1, append=-1))
-        for first, end in pairwise(bounds):
-            changes = np.sort(self.paths[:, people[first]].reshape(-1, STATES), axis=0)
-            left = np.stack([np.searchsorted(c, times[first:end], "right") for c in changes.T], 1)
-            shares[first:end] = np.roll(left, 1, axis=1) - left
+        """(row, state), for rows of (person, time)."""
+        distinct, column = np.unique(times, return_inverse=True)
+        # Each person has a run of keys, so that one sort orders everyone's changes.
+        starts = np.arange(self.paths.shape[1]) * (len(distinct) + 1)
+        left = np.empty((len(people), STATES))  # how often each state has been left
+        for state in range(STATES):
+            changes = self.paths[:, :, state::STATES].swapaxes(0, 1)
+            keys = np.sort(starts[:, None, None] + distinct.searchsorted(changes), axis=None)
+            left[:, state] = keys.searchsorted(starts[people] + column, "right")
+            left[:, state] -= people * changes[0].size
+        shares = np.roll(left, 1, axis=1) - left
         shares[:, 0] += len(self)
         return shares / len(self)
 
