@@ -96,12 +96,3 @@ def run() -> list[dict[str, Any]]:
                 }
             )
     return rows
-
-
-if __name__ == "__main__":
-    for row in run():
-        against = f"  EoN {row['baseline']:.3g} s, ratio {row['ratio']:.1f}" if row["ratio"] else ""
-        print(
-            f"{row['work']:38}{row['size']:>8,}{row['seconds']:10.5f} s"
-            f"  attack rate {row['attack_rate']:.3f}{against}"
-        )
