@@ -1,7 +1,7 @@
 """Set epident up in .venv, and run it there. This needs nothing but Python 3.11 or newer.
 
 python3 run.py demo      # or any other epident command
-python3 run.py test      # further arguments go to pytest
+python3 run.py test      # all the tests, in parallel; further arguments go to pytest
 python3 run.py lint      # ruff and mypy
 """
 
@@ -18,6 +18,7 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 INSTALLED = VENV / "installed-from.txt"  # written last, so that a broken set-up is done again
 LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"])
+IN_PARALLEL = ("--numprocesses=logical", "--maxprocesses=8", "--dist=loadfile")
 
 
 def module(*arguments: str, cwd: Path | None = None) -> int:
@@ -39,12 +40,23 @@ def set_up() -> None:
     INSTALLED.write_bytes(wanted)
 
 
+def test(arguments: list[str]) -> int:
+    """A choice of tests runs in one process, which compiles only what they need."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if any(not argument.startswith("-") for argument in arguments):
+        return module("pytest", *arguments, cwd=ROOT)
+    if status := module("tests.compile_kernels", cwd=ROOT):
+        return status
+    return module("pytest", *IN_PARALLEL, *arguments, cwd=ROOT)
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("epident needs Python 3.11 or newer.")
     set_up()
     if arguments[:1] == ["test"]:
-        return module("pytest", *arguments[1:], cwd=ROOT)
+        return test(arguments[1:])
     if arguments == ["lint"]:
         return int(any([module(*linter, cwd=ROOT) for linter in LINTERS]))  # noqa: C419
     return module("epident", *(arguments or ["--help"]))
