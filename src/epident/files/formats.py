@@ -241,9 +241,9 @@ def _no_header(name: str, spec: SourceSpec, wanted: Sequence[str], lines: list[s
     absent = [column for column in wanted if column_key(column) not in words] or list(wanted)
     return InputError(
         f"{name}: expected a header with the columns {listed(wanted)}, but found "
-        f"{quoted(closest)}. Rename the columns or map them, as in `columns = {{ "
-        f'{"".join(absent[:1])} = "your name" }}`; if there is no header, name the columns with '
-        "`header = [...]`."
+        f"{quoted(closest)}. Rename the columns, or replace the file's name in the study with "
+        f'`{{ path = "...", columns = {{ {"".join(absent[:1])} = "your name" }} }}`. If there is '
+        "no header, name the columns there with `header = [...]`."
     )
 
 
