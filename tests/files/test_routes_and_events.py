@@ -172,3 +172,12 @@ def test_a_missing_date_is_filled_from_a_window_on_another_column(build):
     assert found == [(0, 1, 5, 6), (1, 1, 3, 7)]
     with pytest.raises(InputError, match="`window` must run forwards"):
         records(build, file, infectious={"column": "onset", "window": [0, -3]}, resolution=1)
+
+
+def test_rounding_carries_no_window_or_round_past_an_exit(build):
+    """In floating point, 0.2 + 0.1 and 3 * 0.1 are both more than 0.3."""
+    files = {"people.csv": "person,exit\na,0.3\n", "cases.csv": "person,day\na,0.2\n"}
+    cases = {"kind": "events", "file": "cases.csv", "complete": [], "resolution": 0.1}
+    evidence = {"cases": cases | {"removed": "day"}, "test": {"kind": "reports", "every": 0.1}}
+    cases, test = build(study={"people": "people.csv"}, evidence=evidence, files=files).evidence
+    assert cases.records.latest[0] == test.schedule.times[2] == 0.3

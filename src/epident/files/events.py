@@ -9,8 +9,8 @@ from epident.files.context import Context, starts_run
 from epident.files.messages import counted
 from epident.files.sources import Layout
 from epident.files.spec import EventColumnSpec, EventsSpec, parse
-from epident.files.table import Table
-from epident.files.times import Moments, column_times, period
+from epident.files.table import NO, Table
+from epident.files.times import Moments, column_times, onto_stays, period
 from epident.kernels.arrays import Bools, Floats, Ints
 from epident.model.errors import InputError
 from epident.model.evidence import EVENT_NAMES, EventRecords, Events
@@ -45,7 +45,9 @@ def read_events(name: str, spec: EventsSpec, where: str, context: Context) -> Ev
     windows = _read_wide(reader, wide, where) if wide else _read_long(reader)
     resolution = reader.resolution(where)
     lag = np.array(channel.lags)[windows.event]
-    windows = windows._replace(earliest=windows.earliest - lag, latest=windows.latest - lag)
+    # A window that passed an exit by any amount would say that the change may never have come.
+    earliest, latest = (onto_stays(t - lag, context.clock, context.cohort) for t in windows[2:])
+    windows = windows._replace(earliest=earliest, latest=latest)
     return replace(channel, resolution=resolution, records=_records(table, windows, context))
 
 
@@ -161,9 +163,7 @@ def _read_event(reader: _TimeReader, given: Any, where: str) -> tuple[Floats, Fl
 def _is_marked(table: Table, column: str) -> Bools:
     """Which cells hold anything but a missing value or a no."""
     codes, labels = table.labels(column)
-    return np.array([label not in ("", "0", "no", "n", "false", "-") for label in labels], bool)[
-        codes
-    ]
+    return np.array([label not in ("", *NO) for label in labels], dtype=bool)[codes]
 
 
 def _records(table: Table, windows: _Windows, context: Context) -> EventRecords:

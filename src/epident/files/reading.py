@@ -180,7 +180,7 @@ def _read_route(name: str, spec: Spec, context: Context, statements: Statements)
         links = LinkRates(spec.rates) if spec.rates else None
         contacts = read_log(spec, where, context)
         return LogRoute(name=name, changes=changes, contacts=contacts, links=links)
-    schedule = read_schedule(spec, context.clock, len(context.cohort), where)
+    schedule = read_schedule(spec, context.clock, context.cohort, where)
     groups = None if spec.groups is None else read_groups(context.columns, spec.groups)
     return SurveyRoute(
         name=name,
@@ -208,7 +208,7 @@ def _read_evidence(name: str, spec: Spec, table: dict[str, Any], context: Contex
     if isinstance(spec, shapes.EventsSpec):
         return read_events(name, spec, where, context)
     assert isinstance(spec, shapes.ReportsSpec)
-    schedule = read_schedule(spec, context.clock, len(context.cohort), where)
+    schedule = read_schedule(spec, context.clock, context.cohort, where)
     if spec.file is None and schedule is None:
         raise InputError(f"{where}: reports need a `file` or, in a plan, `every` or `times`.")
     return Reports(

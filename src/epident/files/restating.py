@@ -84,7 +84,7 @@ def _member(study: Study, member: Route | Evidence, table: Tables) -> Tables:
     if not hasattr(member, "schedule"):
         return table
     spec = shapes.parse(table, shapes.ScheduledSpec, member.name, open=True)
-    stated, schedule = read_schedule(spec, study.clock, study.size, member.name), member.schedule
+    stated, schedule = read_schedule(spec, study.clock, study.cohort, member.name), member.schedule
     if not (stated and schedule and np.array_equal(stated.times, schedule.times)):
         table = {key: table[key] for key in table if key not in ("every", "times", "coverage")}
         if schedule:

@@ -14,7 +14,7 @@ from epident.files.table import Table
 from epident.kernels.arrays import Bools, Floats
 from epident.model.errors import InputError
 from epident.model.schedule import Schedule
-from epident.model.study import Clock
+from epident.model.study import Clock, Cohort
 
 # Where in its day a date with no hour falls.
 DAY_START, NOON, DAY_END = 0.0, 0.5, 1.0
@@ -90,18 +90,18 @@ def column_times(table: Table, column: str, clock: Clock, shift: float = 0.0) ->
     return Moments(np.round(origin + (numbers + shift) * scale) / _DAY, is_day)
 
 
-def read_schedule(spec: ScheduledSpec, clock: Clock, people: int, where: str) -> Schedule | None:
+def read_schedule(spec: ScheduledSpec, clock: Clock, cohort: Cohort, where: str) -> Schedule | None:
     if spec.every is not None and spec.times is not None:
         raise InputError(f"{where}: it has both `every` and `times`. Keep one.")
     if spec.times is not None:
         times = setting_times(spec.times, clock, f"{where} `times`")
     elif spec.every is not None:
-        times = _regular_times(spec.every, clock, f"{where} `every`")
+        times = onto_stays(_regular_times(spec.every, clock, f"{where} `every`"), clock, cohort)
     elif spec.coverage is not None:
         raise InputError(f"{where}: `coverage` needs a schedule. Add `every` or `times`.")
     else:
         return None
-    limits.check_rounds(len(times), people, where)
+    limits.check_rounds(len(times), len(cohort), where)
     return Schedule(times, 1.0 if spec.coverage is None else spec.coverage)
 
 
@@ -114,6 +114,13 @@ def tolerance(clock: Clock) -> float:
     if isinstance(clock.start, pd.Timestamp):
         return 1 / _DAY
     return 4 * float(np.spacing(abs(clock.start) + clock.duration))
+
+
+def onto_stays(times: Floats, clock: Clock, cohort: Cohort) -> Floats:
+    """Times that were worked out, put back on any entry or exit that they miss only by rounding."""
+    marks = np.union1d(cohort.entry, cohort.exit)
+    nearest = marks[np.searchsorted((marks[1:] + marks[:-1]) / 2, times)]
+    return np.where(np.abs(times - nearest) <= tolerance(clock), nearest, times)
 
 
 def _regular_times(every: float, clock: Clock, where: str) -> Floats:
