@@ -52,6 +52,7 @@ def check(
     data: PathLike | None = None,
 ) -> Check:
     """Read a study and say what is in it, before a long run. It draws nothing at random."""
-    choose_seed(seed), choose_jobs(jobs)
+    choose_seed(seed)  # unused, but checked as in every verb
+    choose_jobs(jobs)
     checked = as_study(study, data)
     return run_and_save(lambda: Check(checked, provenance(checked, None)), checked, out)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from epident.api.result import Shown
 from epident.inference.checks import ModelChecks, Sensitivity, check_model, prior_sensitivity
 from epident.model.posterior import Posterior, Snapshots
 from epident.model.study import Study
@@ -18,7 +19,7 @@ _CHECKS_STREAM = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Checks:
+class Checks(Shown):
     """A fit's model checks and, if it is Bayesian, its sensitivity to the priors."""
 
     study: Study
@@ -50,7 +51,7 @@ class Checks:
     @property
     def warnings(self) -> list[str]:
         """What failed, and what to try. With none, the model passed."""
-        return self._page().warnings
+        return self.page().warnings
 
     def sections(self) -> list[Section]:
         return [
@@ -58,11 +59,5 @@ class Checks:
             sensitivity_section(self.sensitivities),
         ]
 
-    def _page(self) -> Page:
+    def page(self) -> Page:
         return study_page("Model checks", self.study, self.sections())
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().fragment()

@@ -12,7 +12,7 @@ from epident.api.fit import Fit, fit, refuse_a_plan
 from epident.api.load import load_fit
 from epident.api.mle import MaximumLikelihoodFit
 from epident.api.options import choose_jobs, choose_seed, positive_number
-from epident.api.result import Result, run_and_save
+from epident.api.result import Seeded, run_and_save
 from epident.api.study import StudyLike, as_study
 from epident.files import provenance, study_hash, write_csv
 from epident.files.reading import PathLike
@@ -27,7 +27,7 @@ from epident.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LikelihoodRatio(Result):
+class LikelihoodRatio(Seeded):
     """The test, and both fits. `study` is the full one."""
 
     kind = "compare"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from epident.api.options import choose_seed
+from epident.api.progress import announce_compilation
 from epident.api.reconstruction import SampledHistory
 from epident.api.simulate import Simulation
 from epident.api.study import StudyLike, as_study
@@ -33,4 +34,5 @@ def expected_information(
 ) -> complete.ExpectedInformation:
     """The expected information of complete data, at the study's values."""
     plan, rng = as_study(study, data), np.random.default_rng(choose_seed(seed))
+    announce_compilation()
     return complete.expected_information(plan, rng, simulations, sources_known=sources_known)

@@ -48,6 +48,6 @@ def demo(
     def run() -> Demo:
         simulation = simulate(plan, seed=seed, jobs=jobs, progress=progress)
         fitted = fit(simulation.study, seed=seed, jobs=jobs, progress=progress)
-        return Demo(fitted.study, fitted.sample, fitted.provenance, simulation)
+        return Demo(fitted.study, fitted.sample, fitted.provenance, simulation, jobs=jobs)
 
     return run_and_save(run, plan, out)

@@ -1,36 +1,42 @@
 """What happened, and how sure can I be?"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from epident.api import storage
+from epident.api.checks import Checks
 from epident.api.options import choose_jobs, choose_seed, positive_number
+from epident.api.progress import show_progress
+from epident.api.reconstruction import Reconstruction
 from epident.api.result import Seeded, run_and_save
 from epident.api.study import StudyLike, as_study, missing_data
 from epident.files import provenance, write_csv
 from epident.files.messages import listed
 from epident.files.reading import PathLike
+from epident.identifiability.estimator import Analysis
+from epident.identifiability.in_hand import posterior_information
+from epident.inference.augmented import augmented_samplers
+from epident.inference.bayes import DEFAULT_SECONDS, Stopping, collapsed_samplers, sample_posterior
 from epident.inference.summary import draw_priors, states_table, summary_table
 from epident.model.errors import InputError
 from epident.model.posterior import DEFAULT_ESS, Posterior
 from epident.model.study import Study
 from epident.report.fit import brief_fit_page, fit_page
 from epident.report.fit.view import FitView
+from epident.report.information.in_hand import in_hand_section
 from epident.report.page import Page, Section
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from epident.api.checks import Checks
     from epident.api.forecast import Forecast
-    from epident.api.reconstruction import Reconstruction
-    from epident.identifiability.estimator import Analysis
 
 _MOST_ESS = 1_000_000
 _SNAPSHOT_BYTES = 8_000_000  # kept with a fit, unless its ESS calls for more
@@ -45,6 +51,7 @@ class Fit(Seeded):
     study: Study
     sample: Posterior
     provenance: Mapping[str, Any]
+    jobs: int = field(default=1, kw_only=True)  # cores for what is worked out later
 
     @property
     def converged(self) -> bool:
@@ -78,24 +85,18 @@ class Fit(Seeded):
         return xr.DataTree.from_dict({"/": xr.Dataset(attrs=draws.attrs), "posterior": draws})
 
     @cached_property
-    def reconstruction(self) -> "Reconstruction":
+    def reconstruction(self) -> Reconstruction:
         """Who was infected, when and by whom; the links; and whole sampled histories."""
-        from epident.api.reconstruction import Reconstruction
-
         return Reconstruction(self.study, self.sample.snapshots, self.seed)
 
     @cached_property
-    def checks(self) -> "Checks":
+    def checks(self) -> Checks:
         """Whether the model explains the data, and how much the priors matter."""
-        from epident.api.checks import Checks
-
         return Checks.of_posterior(self.sample, self.seed)
 
     @cached_property
-    def information(self) -> "Analysis":
+    def information(self) -> Analysis:
         """What the data alone determine, from the likelihood's curvature at the estimates."""
-        from epident.identifiability.in_hand import posterior_information
-
         return posterior_information(self.sample, self.seed)
 
     def forecast(self, until: Any, **options: Any) -> "Forecast":
@@ -105,24 +106,35 @@ class Fit(Seeded):
         return forecast(self, until=until, **options)
 
     def page(self) -> Page:
-        return fit_page(self._view, self._further_sections())
+        return fit_page(self._view, self._further_sections)
 
     def brief(self) -> Page:
-        return brief_fit_page(self._view, self._further_sections())
+        return brief_fit_page(self._view, self._further_sections)
 
     def write(self, folder: Path) -> None:
+        def write_samples() -> None:
+            write_csv(self.states, folder / "states.csv")
+            storage.write_posterior(self.sample, self.provenance, folder)
+
+        self._analyse(write_samples)
         super().write(folder)
         write_csv(self.summary.reset_index(), folder / "summary.csv")
-        write_csv(self.states, folder / "states.csv")
         self.reconstruction.write(folder, converged=self.converged)
-        storage.write_posterior(self.sample, self.provenance, folder)
 
+    def _analyse(self, *other_work: Callable[[], None]) -> None:
+        """Work out the report's parts side by side. Each is kept, and has a random stream."""
+        parts = (lambda: self._in_hand, lambda: self.checks, lambda: self.reconstruction.section)
+        Parallel(self.jobs, backend="threading")(delayed(work)() for work in (*parts, *other_work))
+
+    @cached_property
     def _further_sections(self) -> list[Section]:
         """Analyses beyond the estimates. Their warnings head both the report and the brief."""
-        from epident.report.information.in_hand import in_hand_section
+        self._analyse()
+        return [self.reconstruction.section, *self.checks.sections(), *self._in_hand]
 
-        in_hand = [in_hand_section(self.information)] if self.study.parameters.free else []
-        return [self.reconstruction.section(), *self.checks.sections(), *in_hand]
+    @cached_property
+    def _in_hand(self) -> list[Section]:
+        return [in_hand_section(self.information)] if self.study.parameters.free else []
 
     @cached_property
     def _view(self) -> FitView:
@@ -140,7 +152,7 @@ def fit(
     method: Literal["bayes", "mle"] = "bayes",
     sampler: Literal["collapsed", "augmented"] = "collapsed",
     ess: float | None = None,
-    time_limit: float = 1800,
+    time_limit: float = DEFAULT_SECONDS,
     progress: bool = True,
 ) -> Fit:
     """Sample the posterior until every quantity has R-hat <= 1.01 and this effective sample size.
@@ -157,20 +169,19 @@ def fit(
     refuse_a_plan(checked)
 
     def run() -> Fit:
-        from epident.api.mle import fit_by_likelihood
-        from epident.api.progress import show_progress
-        from epident.inference.augmented import augmented_samplers
-        from epident.inference.bayes import Stopping, collapsed_samplers, sample_posterior
-
         with show_progress(progress) as show:
             if method == "mle":
-                return fit_by_likelihood(checked, seed, (ess, time_limit), jobs, show)
+                from epident.api.mle import fit_by_likelihood
+
+                return fit_by_likelihood(
+                    checked, seed, ess=ess, time_limit=time_limit, jobs=jobs, progress=show
+                )
             stopping = Stopping(ess or DEFAULT_ESS, time_limit)
             chains = augmented_samplers if sampler == "augmented" else collapsed_samplers
             sample = sample_posterior(
                 checked, seed, stopping, jobs=jobs, samplers=chains, progress=show
             )
-        return Fit(checked, _lightened(sample), provenance(checked, seed))
+        return Fit(checked, _lightened(sample), provenance(checked, seed), jobs=jobs)
 
     return run_and_save(run, checked, out)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from epident.api.options import choose_jobs, choose_seed, whole_number
 from epident.api.reconstruction import plain_time
-from epident.api.result import Result, run_and_save
+from epident.api.result import Seeded, run_and_save
 from epident.files import provenance, write_csv
 from epident.files.reading import PathLike
 from epident.files.times import setting_time
@@ -32,7 +32,7 @@ _UNCONVERGED = "The fit had not converged, so this forecast cannot be trusted. F
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Forecast(Result):
+class Forecast(Seeded):
     """Simulations from a fit's last state. `warnings` are the fit's own, which hold here too."""
 
     kind = "forecast"

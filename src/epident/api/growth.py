@@ -10,7 +10,7 @@ import pandas as pd
 
 from epident.api.options import choose_jobs, choose_seed, positive_number, whole_number
 from epident.api.progress import show_progress
-from epident.api.result import Result
+from epident.api.result import Seeded
 from epident.api.study import StudyLike, as_study
 from epident.files import provenance, write_csv
 from epident.identifiability import asymptotics
@@ -35,7 +35,7 @@ class Options(TypedDict, total=False):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Growth(Result):
+class Growth(Seeded):
     """The information along a series of plans, which share their random numbers."""
 
     kind = "growth"

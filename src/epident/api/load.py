@@ -5,6 +5,7 @@ from pathlib import Path
 from epident.api import storage
 from epident.api.fit import Fit
 from epident.api.mle import MaximumLikelihoodFit
+from epident.api.progress import announce_compilation
 from epident.files.manifest import kinds_in
 from epident.files.messages import listed
 from epident.files.reading import PathLike
@@ -33,6 +34,7 @@ def load(folder: PathLike, kind: str | None = None) -> Fit | Saved:
 
 def load_fit(folder: PathLike) -> Fit:
     """It needs no file from outside the folder."""
+    announce_compilation()
     sample, provenance = storage.read_posterior(Path(folder))
     if sample.sampler == LABEL:
         return MaximumLikelihoodFit.reloaded(sample, provenance, Path(folder))

@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from epident.api.checks import Checks
 from epident.api.fit import Fit
 from epident.api.options import choose_jobs, positive_number
 from epident.api.result import Result
 from epident.files import provenance, write_csv
 from epident.files.messages import listed
+from epident.identifiability.estimator import Analysis
+from epident.identifiability.in_hand import information_in_hand
 from epident.inference.bayes import DEFAULT_SECONDS, Progress, Stopping
 from epident.inference.mle.approximation import Approximation, approximate, summary_table
 from epident.inference.mle.fitting import maximise_likelihood
@@ -25,13 +28,10 @@ from epident.model.errors import InputError
 from epident.model.posterior import Posterior
 from epident.model.study import Study
 from epident.report.fit.view import FitView
+from epident.report.information.in_hand import in_hand_section
 from epident.report.likelihood import profile_page
 from epident.report.mle import brief_mle_page, mle_page
 from epident.report.page import Page, Section
-
-if TYPE_CHECKING:
-    from epident.api.checks import Checks
-    from epident.identifiability.estimator import Analysis
 
 _MAXIMUM = "stored/maximum.json"
 _SURFACE_STREAM = 5
@@ -62,17 +62,13 @@ class MaximumLikelihoodFit(Fit):
         return pd.DataFrame(np.where(is_known, maximum.covariance, np.nan), names, names)
 
     @cached_property
-    def checks(self) -> "Checks":
+    def checks(self) -> Checks:
         """Whether the model explains the data."""
-        from epident.api.checks import Checks
-
         return Checks.of_snapshots(self.study, self.sample.snapshots, self.seed)
 
     @cached_property
-    def information(self) -> "Analysis":
+    def information(self) -> Analysis:
         """What the data determine, and how much is lost with the unseen links and times."""
-        from epident.identifiability.in_hand import information_in_hand
-
         starts = self.sample.snapshots.thinned(_STARTS)
         starts = join_snapshots([starts] * (_STARTS // len(starts)))
         return information_in_hand(self.study, starts.values[0], starts, self.seed)
@@ -96,10 +92,10 @@ class MaximumLikelihoodFit(Fit):
         return surface_of(self.study, sample.snapshots, rng, crew, sample.wanted_ess)
 
     def page(self) -> Page:
-        return mle_page(self._view, self.sample.maximum, self._further_sections())
+        return mle_page(self._view, self.sample.maximum, self._further_sections)
 
     def brief(self) -> Page:
-        return brief_mle_page(self._view, self.sample.maximum, self._further_sections())
+        return brief_mle_page(self._view, self.sample.maximum, self._further_sections)
 
     def write(self, folder: Path) -> None:
         """The maximum goes first, so that the record of the stored files vouches for it too."""
@@ -107,14 +103,12 @@ class MaximumLikelihoodFit(Fit):
         (folder / _MAXIMUM).write_text(self.sample.maximum.to_json(), encoding="utf-8")
         super().write(folder)
 
-    def _further_sections(self) -> list[Section]:
+    @cached_property
+    def _in_hand(self) -> list[Section]:
         """Complete data lose no information. The findings name any flat direction themselves."""
-        from epident.report.information.in_hand import in_hand_section
-
-        sections = [self.reconstruction.section(), *self.checks.sections()]
         if self.sample.maximum.method == "complete":
-            return sections
-        return [*sections, replace(in_hand_section(self.information), warnings=())]
+            return []
+        return [replace(in_hand_section(self.information), warnings=())]
 
     @cached_property
     def _view(self) -> FitView:
@@ -158,12 +152,10 @@ class Profile(Result):
 
 
 def fit_by_likelihood(
-    study: Study, seed: int, stopping: tuple[float | None, float], jobs: int, progress: Progress
+    study: Study, seed: int, *, ess: float | None, time_limit: float, jobs: int, progress: Progress
 ) -> MaximumLikelihoodFit:
-    """`stopping` is the effective sample size, if one was asked for, and the time limit."""
-    ess = stopping[0] or DEFAULT_ESS
-    fitted = maximise_likelihood(
-        study, seed, Stopping(ess, stopping[1]), jobs=jobs, progress=progress
-    )
+    ess = ess or DEFAULT_ESS
+    stopping = Stopping(ess, time_limit)
+    fitted = maximise_likelihood(study, seed, stopping, jobs=jobs, progress=progress)
     sample = approximate(study, fitted, seed, ess)
-    return MaximumLikelihoodFit(study, sample, provenance(study, seed))
+    return MaximumLikelihoodFit(study, sample, provenance(study, seed), jobs=jobs)

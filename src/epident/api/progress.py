@@ -1,5 +1,6 @@
 """What a long run shows on standard error."""
 
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,22 +15,32 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def show_progress(is_wanted: bool = True) -> Iterator[Progress]:
-    """A bar on a terminal and an occasional line elsewhere. It announces any compilation."""
+    """A bar on a terminal and an occasional line elsewhere."""
+    announce_compilation()
     if not is_wanted:
         yield lambda _doing, _done: None
         return
-    display = _bar if sys.stderr.isatty() else _lines
-    with display() as progress, event.install_listener("numba:compile", _Announcer()):
+    with _bar() if sys.stderr.isatty() else _lines() as progress:
         yield progress
+
+
+@functools.cache
+def announce_compilation() -> None:
+    """From now on, say so when a kernel is compiled: a result may need one long after its run.
+
+    Call it in any verb that reaches the kernels without `show_progress`.
+    """
+    event.register("numba:compile", _Announcer())
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     has_spoken = False  # once in a process is enough
 
-    def on_start(self, _event: object) -> None:
-        if not self.has_spoken:
-            _Announcer.has_spoken = True
-            _say("Compiling for this computer. This takes a minute or so, the first time only.")
+    def on_start(self, compilation: event.Event) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("epident.") and not self.has_spoken:
+            self.has_spoken = True
+            _say("Compiling for this computer. This may take a minute or two, the first time only.")
 
     def on_end(self, _event: object) -> None:
         pass

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from epident.api.options import whole_number
+from epident.api.result import Shown
 from epident.files import events_table, links_table, write_csv
 from epident.files.times import setting_times
 from epident.inference.histories import draw_history
@@ -82,7 +83,7 @@ class SampledHistory:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reconstruction:
+class Reconstruction(Shown):
     """Each table is worked out when it is first asked for."""
 
     study: Study
@@ -128,6 +129,7 @@ class Reconstruction:
         for name, table in {"infections": self.infections, "infectors": self.infectors}.items():
             write_csv(table if converged else table.assign(converged=False), folder / f"{name}.csv")
 
+    @cached_property
     def section(self) -> Section:
         return reconstruction_section(self.study, self.infections, self._sources)
 
@@ -136,14 +138,8 @@ class Reconstruction:
         rng = np.random.default_rng([self.seed, _SOURCES_STREAM])
         return find_sources(self.study, self.snapshots, rng)
 
-    def _page(self) -> Page:
-        return study_page("The outbreak, reconstructed", self.study, [self.section()])
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().fragment()
+    def page(self) -> Page:
+        return study_page("The outbreak, reconstructed", self.study, [self.section])
 
 
 def _read_times(study: Study, times: Iterable[Any]) -> Any:

@@ -12,7 +12,25 @@ from epident.model.study import Study
 from epident.report.page import Page
 
 
-class Result(ABC):
+class Shown(ABC):
+    """Something that prints in a terminal and in a notebook."""
+
+    @abstractmethod
+    def page(self) -> Page:
+        """The whole report."""
+
+    def brief(self) -> Page:
+        """What a terminal or a notebook shows."""
+        return self.page()
+
+    def __repr__(self) -> str:
+        return self.brief().text()
+
+    def _repr_html_(self) -> str:
+        return self.brief().fragment()
+
+
+class Result(Shown):
     """A subclass gives `kind` and `page`, and extends `write` with its own files."""
 
     kind: ClassVar[str]  # the command's name, under which it is saved
@@ -24,14 +42,6 @@ class Result(ABC):
     def converged(self) -> bool:
         """False if the run reached its time limit first. The command then exits with status 3."""
         return True
-
-    @abstractmethod
-    def page(self) -> Page:
-        """The whole report."""
-
-    def brief(self) -> Page:
-        """What a terminal or a notebook shows."""
-        return self.page()
 
     def report(self) -> str:
         """The report, as one self-contained HTML page."""
@@ -45,12 +55,6 @@ class Result(ABC):
         """Write the files. An earlier result there moves to the subfolder `earlier`."""
         run_and_save(lambda: self, self.study, folder)
         return Path(folder)
-
-    def __repr__(self) -> str:
-        return self.brief().text()
-
-    def _repr_html_(self) -> str:
-        return self.brief().fragment()
 
 
 class Seeded(Result):

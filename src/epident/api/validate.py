@@ -10,7 +10,7 @@ import pandas as pd
 
 from epident.api.options import choose_jobs, choose_seed, positive_number, whole_number
 from epident.api.progress import show_progress
-from epident.api.result import Result, run_and_save
+from epident.api.result import Seeded, run_and_save
 from epident.api.study import StudyLike, as_study
 from epident.files import provenance, study_hash, write_csv
 from epident.files.reading import PathLike
@@ -37,7 +37,7 @@ _MOST_UNCONVERGED = 0.25  # of a design's replicates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation(Result):
+class Validation(Seeded):
     """A trial for each design. Over a grid, tables have a column `vary:<key>` for each setting."""
 
     kind = "validate"
@@ -46,10 +46,6 @@ class Validation(Result):
     experiment: Experiment
     trials: list[Trial]
     provenance: Mapping[str, Any]
-
-    @property
-    def seed(self) -> int:
-        return self.experiment.seed
 
     @property
     def converged(self) -> bool:

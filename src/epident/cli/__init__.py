@@ -4,6 +4,7 @@ A command is a module with `QUESTION`, `add_options(parser)` and `run(options)`,
 verb's result. It imports nothing heavy until it runs, so that `--help` is instant.
 """
 
+import atexit
 import gc
 import logging
 import os
@@ -25,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # the imports make many lasting objects, and no garbage
+    atexit.register(gc.freeze)  # nor is it worth going through them on the way out
     logging.basicConfig(format="%(message)s")
     try:
         options = build_parser(COMMANDS).parse_args(arguments)
