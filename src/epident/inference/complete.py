@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epident.inference.complete_fit import Estimates, maximise
+from epident.inference.scales import free_chances, stretches
 from epident.inference.tallies import Tallied
 from epident.kernels.arrays import Floats
 from epident.model.errors import InputError
@@ -24,7 +25,6 @@ class CompleteData:
     def __init__(self, study: Study, history: History, *, sources_known: bool = False) -> None:
         self.study, self.sources_known = study, sources_known
         self._tallied = Tallied(study, history, sources_known)
-        self._is_chance = np.array([p.scale == "logit" for p in study.parameters], dtype=bool)
 
     def log_likelihood(self, values: Floats) -> float:
         return self._load(values).log_density()
@@ -52,15 +52,14 @@ class CompleteData:
 
     def _stretch(self) -> tuple[Floats, Floats]:
         """Each free value's derivative in its log or logit, and that one's in the value."""
-        free = self.study.parameters.free_positions
-        values, is_chance = self._tallied.values[free], self._is_chance[free]
-        stretch = values * (1 - is_chance * values)
+        parameters, values = self.study.parameters, self._tallied.values
+        stretch = stretches(parameters, values)
         if len(edge := np.flatnonzero(stretch == 0)):
             raise InputError(
-                f"{self.study.parameters.free_names[edge[0]]} is on its boundary, where there is "
+                f"{parameters.free_names[edge[0]]} is on its boundary, where there is "
                 "no derivative on the natural scale. Fix it, or move it inside."
             )
-        return stretch, 1 - 2 * is_chance * values
+        return stretch, 1 - 2 * free_chances(parameters) * values[parameters.free_positions]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from epident.inference.complete_counts import Counts
+from epident.inference.scales import free_chances, stretch
 from epident.inference.tallies import Tallied
-from epident.kernels import layout
-from epident.kernels.arrays import E, Floats, I, Ints, R
+from epident.kernels.arrays import Floats, Ints
 from epident.model.errors import InputError
 
 _MOST_STEPS = 200
@@ -39,70 +40,17 @@ def _boundary_note(value: float) -> str:
     return f"Its estimate is on the boundary, at {value:g}, where a standard error means nothing."
 
 
-class _Counts:
-    """By position: each estimate as `scale` * events / totals, and whether that is exact."""
-
-    def __init__(self, data: Tallied) -> None:
-        tally, term = data.state.tally, data.model.priors.term
-        self.events, self.totals = tally.yes.copy(), tally.yes + tally.no
-        self.scale, self.is_exact = np.ones(len(term)), term == layout.YES_NO_TERM
-        self._count_courses(data)
-        self._count_infections(data)
-        self._count_links(data)
-
-    def _count_courses(self, data: Tallied) -> None:
-        tally, slots, is_free = data.state.tally, data.model.slots, data.model.priors.is_free
-        for state in (E, I, R):
-            rate, shape = slots.period_rate[state], slots.period_shape[state]
-            self.events[rate], self.totals[rate] = tally.ended[state], tally.total_time[state]
-            self.is_exact[rate] = not is_free[shape] and data.state.values[shape] == 1
-        is_drawn = is_free[slots.start]  # these share what the fixed ones leave with S
-        shares = slots.start[is_drawn]
-        self.events[shares] = tally.starts[is_drawn]
-        self.totals[shares] = tally.starts[0] + tally.starts[is_drawn].sum()
-        self.scale[shares] = 1 - data.state.values[slots.start[~is_drawn]].sum()
-        self.is_exact[shares] = layout.IMMUNITY not in data.model.effects.target
-
-    def _count_infections(self, data: Tallied) -> None:
-        model, tally = data.model, data.state.tally
-        rates, cases = model.slots.rate[:, 0, 0], tally.case_count[0]
-        self.events[rates] = data.powers[rates] + cases / len(rates)
-        self.totals[rates] = tally.exposure.sum(axis=1)
-        factors = model.slots.rate[:, :, 1:]
-        is_plain = (factors >= len(data.values)).all(axis=(1, 2)) & model.effects.is_uniform
-        self.is_exact[rates] = is_plain & (cases == 0)  # no case is left to be shared out
-
-    def _count_links(self, data: Tallied) -> None:
-        model = data.model
-        for source in np.flatnonzero(model.links.is_logged):
-            counts = data.state.tally.links[source]
-            eta, tau = model.slots.eta[source, ..., 0], model.slots.tau[source, ..., 0]
-            if model.links.is_static[source]:
-                on, off = counts[..., layout.STARTED_ON], counts[..., layout.STARTED_OFF]
-                parts = [(eta, on, on + off)]
-                self.is_exact[eta] = (model.slots.eta[source, ..., 1] >= len(data.values)).all()
-            else:
-                parts = [
-                    (eta, counts[..., layout.FORMED], counts[..., layout.TIME_OFF]),
-                    (tau, counts[..., layout.BROKEN], counts[..., layout.TIME_ON]),
-                ]
-            for slots, events, totals in parts:
-                np.add.at(self.events, slots, events)
-                np.add.at(self.totals, slots, totals)
-
-
-class _Fit:
+class _Climber:
     """Arrays are by free parameter. `point` is on the log and logit scales."""
 
     def __init__(self, data: Tallied) -> None:
         self.data, self.parameters = data, data.study.parameters
-        free = self.parameters.free
-        self.is_chance = np.array([parameter.scale == "logit" for parameter in free], dtype=bool)
-        self.estimate, self.error = np.full((2, len(free)), np.nan)
+        self.is_chance = free_chances(self.parameters)
+        self.estimate, self.error = np.full((2, len(self.is_chance)), np.nan)
         self.notes: dict[int, str] = {}
         self.point = np.where(self.is_chance, -3.0, 0.0)
         self.height(self.point)  # the exposures are wanted with every free ratio at 1
-        self._count(_Counts(data))
+        self._count(Counts(data))
         self.first = self.point.copy()
 
     def height(self, point: Floats) -> float:
@@ -110,7 +58,7 @@ class _Fit:
         is_proper = self.data.state.values[self.data.model.slots.start].sum() <= 1 + 1e-12
         return total if is_proper else -np.inf
 
-    def _count(self, counts: _Counts) -> None:
+    def _count(self, counts: Counts) -> None:
         at = self.parameters.free_positions
         events, totals, scale = counts.events[at], counts.totals[at], counts.scale[at]
         self.is_exact, is_seen = counts.is_exact[at], totals > 0
@@ -183,7 +131,7 @@ class _Fit:
                 self.notes[k] = f"These data determine {names} only in combination. Fix one."
             else:
                 self.estimate[k] = value
-                self.error[k] = np.sqrt(variance) * value * (1 - self.is_chance[k] * value)
+                self.error[k] = np.sqrt(variance) * stretch(value, self.is_chance[k])
 
     def note_constraints(self, values: Floats) -> None:
         matrix, bounds = self.parameters.constraint_rows()
@@ -199,7 +147,7 @@ class _Fit:
 @np.errstate(divide="ignore", invalid="ignore")  # boundaries lie at infinity, and 0 / 0 is noted
 def maximise(data: Tallied) -> Estimates:
     """The likelihood's terms share no parameter, so each is climbed alone."""
-    fit, parameters = _Fit(data), data.study.parameters
+    fit, parameters = _Climber(data), data.study.parameters
     if not np.isfinite(fit.height(fit.point)):
         raise InputError(
             "This history is impossible under the study's fixed values, such as an infection with "

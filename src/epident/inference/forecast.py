@@ -52,7 +52,7 @@ class WhatIf:
 
 
 def _check_change(study: Study, name: str, amount: object) -> None:
-    known = acting_parameters(study)
+    known = _acting_parameters(study)
     if name in study.parameters and name not in known:
         raise InputError(
             f"{name} has no effect on what happens after the study. A what-if can change "
@@ -71,7 +71,7 @@ def _check_change(study: Study, name: str, amount: object) -> None:
         )
 
 
-def acting_parameters(study: Study) -> list[str]:
+def _acting_parameters(study: Study) -> list[str]:
     """All but those of the start, of static links and of measurement."""
     idle = {*INITIAL_SHARES.values()}
     idle |= {effect.ratio for effect in study.disease.effects if effect.target == "immunity"}

@@ -93,5 +93,10 @@ def strays(observed: Floats, replicated: Floats, step: ArrayLike) -> tuple[Float
     )
 
 
+def is_like(size: float, observed: float) -> bool:
+    """An outbreak of quite another size says nothing of the patterns within this one."""
+    return bool(observed / 2 <= size <= 2 * observed)
+
+
 def ratio(top: float, bottom: float) -> float:
     return float(top / bottom) if bottom > 0 else np.nan

@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from epident.inference.checks.comparing import FEWEST_ITEMS, Check, Feature, compare, strays
+from epident.inference.checks.comparing import (
+    FEWEST_ITEMS,
+    Check,
+    Feature,
+    compare,
+    is_like,
+    strays,
+)
 from epident.inference.checks.replicates import GIVEN_PATHS, NEW_OUTBREAKS, Replicates
 from epident.kernels.arrays import Bools, Floats
 from epident.model.evidence import Answers, Reports
@@ -76,8 +83,7 @@ def check_reports(replicates: Replicates, channel: Reports) -> tuple[list[Check]
     observed, yeses = _patterns(answers, answers.value), int(answers.value.sum())
     afresh = _answer_again(replicates, channel, replicates.new_outbreaks)
     for reference, drawn in {GIVEN_PATHS: given_paths, NEW_OUTBREAKS: afresh}.items():
-        # An outbreak of quite another size says nothing of the patterns within this one.
-        alike = [one for one in drawn if yeses / 2 <= one.sum() <= 2 * yeses]
+        alike = [one for one in drawn if is_like(int(one.sum()), yeses)]
         replicated = np.reshape([_patterns(answers, one) for one in alike], (-1, len(_PATTERNS)))
         for k, feature in enumerate(_PATTERNS):
             readings = observed[k], replicated[:, k]
@@ -104,9 +110,8 @@ def _totals(name: str, answers: Answers, drawn: list[Bools]) -> tuple[Totals, Fl
     stretch = position * min(len(times), _MOST_STRETCHES) // len(times)
     asked = np.bincount(stretch)
     shares = np.array([np.bincount(stretch, one) for one in (answers.value, *drawn)]) / asked
-    return Totals(
-        name, np.bincount(stretch, answers.time) / asked, shares[0], shares[1:]
-    ), 1 / asked
+    middles = np.bincount(stretch, answers.time) / asked
+    return Totals(name, middles, shares[0], shares[1:]), 1 / asked
 
 
 def _patterns(answers: Answers, value: Bools) -> list[float]:

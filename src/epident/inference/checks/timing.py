@@ -9,6 +9,7 @@ from epident.inference.checks.comparing import (
     Feature,
     compare,
     compare_each,
+    is_like,
     strays,
 )
 from epident.inference.checks.replicates import NEW_OUTBREAKS, Replicates
@@ -59,9 +60,8 @@ def check_timing(replicates: Replicates) -> list[Check]:
     trees = (draw_trees(one, replicates.rng)[0] for one in each_loaded(study, snapshots))
     observed = np.array([_readings(tree) for tree in trees])
     replicated = np.array([_readings(history) for history in replicates.new_outbreaks])
-    # An outbreak of quite another size says nothing of the timing within this one.
-    size, sizes = observed[:, -1].mean(), replicated[:, -1]
-    alike = replicated[(size / 2 <= sizes) & (sizes <= 2 * size)]
+    size = observed[:, -1].mean()
+    alike = replicated[[is_like(other, size) for other in replicated[:, -1]]]
     checks = compare_each("transmission", _FEATURES, NEW_OUTBREAKS, (observed, alike))
     return checks + _check_gaps(replicates)
 
@@ -83,9 +83,9 @@ def _check_gaps(replicates: Replicates) -> list[Check]:
         return np.asarray(np.abs(first[is_seen] - second[is_seen]))
 
     observed = [gaps(paths) for paths in replicates.snapshots.paths]
-    size = np.mean([len(one) for one in observed])
+    size = float(np.mean([len(one) for one in observed]))
     drawn = (gaps(history.paths) for history in replicates.new_outbreaks)
-    alike = [one for one in drawn if size / 2 <= len(one) <= 2 * size]
+    alike = [one for one in drawn if is_like(len(one), size)]
     if size < 3 * FEWEST_ITEMS or len(alike) < FEWEST_REPLICATES:
         return []
     edges = np.quantile(np.concatenate(alike), np.arange(1, _GAP_BINS) / _GAP_BINS)

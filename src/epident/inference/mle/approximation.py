@@ -11,9 +11,10 @@ from epident.inference.convergence import diagnose
 from epident.inference.mle.information import WIDEST_ERROR
 from epident.inference.mle.maximum import Fitted, Maximum
 from epident.inference.mle.verdicts import BOUNDARY, FLAT, REGULAR, Verdict
+from epident.inference.scales import stretch
 from epident.inference.summary import meaning_of
 from epident.kernels.arrays import Floats
-from epident.model.posterior import Posterior
+from epident.model.posterior import Diagnostic, Posterior
 from epident.model.reproduction import reproduction_number
 from epident.model.study import Study
 
@@ -112,35 +113,35 @@ def _row(verdict: Verdict, slope: Floats, maximum: Maximum, is_chance: bool) -> 
     if verdict.kind != REGULAR:
         return row
     sd, error = (np.sqrt(slope @ m @ slope) for m in (maximum.covariance, maximum.noise))
-    spread, stretch = _Z * sd * np.array([-1, 1]), value * (1 - is_chance * value)
+    spread, natural = _Z * sd * np.array([-1, 1]), stretch(value, is_chance)
     ends = special.expit(special.logit(value) + spread) if is_chance else value * np.exp(spread)
-    row |= {"sd": sd * stretch, "lower": ends[0], "upper": ends[1], "mcse": error * stretch}
+    row |= {"sd": sd * natural, "lower": ends[0], "upper": ends[1], "mcse": error * natural}
     return row | ({"ess": (sd / error) ** 2} if maximum.method == "stochastic" and error else {})
+
+
+def _parameter_row(maximum: Maximum, k: int, is_chance: bool) -> dict[str, Any]:
+    row = _row(maximum.verdicts[k], np.eye(len(maximum.point))[k], maximum, is_chance)
+    if "sd" in row:
+        row["sd_mcse"] = row["sd"] * maximum.sd_error[k]
+        row["rhat"] = maximum.rhat[k] if maximum.method == "stochastic" else np.nan
+    return row
+
+
+def _outbreak_row(draws: Floats, diagnostic: Diagnostic) -> dict[str, Any]:
+    (estimate, lower, upper), sd = np.quantile(draws, [0.5, 0.025, 0.975]), draws.std(ddof=1)
+    row = {"estimate": estimate, "mean": draws.mean(), "sd": sd, "lower": lower, "upper": upper}
+    error = sd / np.sqrt(max(diagnostic.ess, 1))
+    return row | vars(diagnostic) | {"mcse": error, "verdict": AT_THE_ESTIMATE, "note": ""}
 
 
 def summary_table(sample: Approximation) -> pd.DataFrame:
     """A row for each free parameter and derived quantity, under its name."""
-    study, maximum, rows = sample.study, sample.maximum, {}
-    for k, (parameter, slope) in enumerate(
-        zip(study.parameters.free, np.eye(len(maximum.point)), strict=True)
-    ):
-        row = rows[parameter.name] = _row(
-            maximum.verdicts[k], slope, maximum, parameter.scale == "logit"
-        )
-        if "sd" in row:
-            row["sd_mcse"] = row["sd"] * maximum.sd_error[k]
-            row["rhat"] = maximum.rhat[k] if maximum.method == "stochastic" else np.nan
+    study, maximum = sample.study, sample.maximum
+    free = enumerate(study.parameters.free)
+    rows = {p.name: _parameter_row(maximum, k, p.scale == "logit") for k, p in free}
     rows["R0"] = _row(*_reproduction(study, maximum), maximum, False)
     for name, diagnostic in sample.diagnostics.items():
-        draws = sample.draws[name]
-        row = dict(
-            zip(
-                ("estimate", "lower", "upper"), np.quantile(draws, [0.5, 0.025, 0.975]), strict=True
-            )
-        )
-        row |= {"mean": draws.mean(), "sd": draws.std(ddof=1), **vars(diagnostic)}
-        error = row["sd"] / np.sqrt(max(diagnostic.ess, 1))
-        rows[name] = row | {"mcse": error, "verdict": AT_THE_ESTIMATE, "note": ""}
+        rows[name] = _outbreak_row(sample.draws[name], diagnostic)
     figures = ["estimate", "mean", "sd", "lower", "upper", "ess", "rhat", "mcse", "sd_mcse"]
     columns = [*figures, "verdict", "note"]
     table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="parameter"), columns)

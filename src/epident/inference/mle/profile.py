@@ -12,13 +12,14 @@ from epident.inference.mle.steps import REACH, Terrain
 from epident.inference.mle.surfaces import Surface
 from epident.inference.mle.verdicts import BOUNDARY
 from epident.inference.mle.walkers import Crew
+from epident.inference.scales import stretch
 from epident.kernels.arrays import Floats
 from epident.model.parameters import Parameters
 
-ROOT = float(special.ndtri(0.975))
-DROP = ROOT**2 / 2  # of the log likelihood, at the ends of a 95% interval
+_NORMAL_LIMIT = float(special.ndtri(0.975))
+DROP = _NORMAL_LIMIT**2 / 2  # of the log likelihood, at the ends of a 95% interval
 
-_STRIDES = {True: 0.75, False: 0.25}  # in the root of twice the drop, if sampled and if not
+_SAMPLED_STRIDE, _EXACT_STRIDE = 0.75, 0.25  # in the root of twice the drop
 _LONGEST_STEP = 2.0  # on the log and logit scales, as are the next two
 _SHORTEST_STEP = 1e-3  # towards a constraint
 _FARTHEST = 12.0  # from both the estimate and the search's start
@@ -91,7 +92,8 @@ def _walk(
     surface: Surface, terrain: Terrain, maximum: Maximum, sign: int, crew: Crew
 ) -> Iterator[Node]:
     (k,), point = np.setdiff1d(np.arange(len(maximum.point)), terrain.among), maximum.point
-    verdict, stride = maximum.verdicts[k], _STRIDES[maximum.method == "stochastic"]
+    verdict = maximum.verdicts[k]
+    stride = _SAMPLED_STRIDE if maximum.method == "stochastic" else _EXACT_STRIDE
     if verdict.kind == BOUNDARY and (verdict.estimate > 0) == (sign > 0):
         return
     surface.go_home()
@@ -100,7 +102,7 @@ def _walk(
     slope = maximum.covariance[k] / maximum.covariance[k, k] * maximum.is_regular
     limit, root = max(sign * point[k], sign * maximum.anchor[k]) + _FARTHEST, 0.0
     limit = min(limit, REACH) if terrain.is_chance[k] else limit
-    while root < ROOT + 0.1 and sign * point[k] < limit and crew.go_on():
+    while root < _NORMAL_LIMIT + 0.1 and sign * point[k] < limit and crew.go_on():
         start = point + np.clip(sign * step * slope, -_LONGEST_STEP, _LONGEST_STEP)
         start[k] = point[k] + sign * step
         if not terrain.allows(start) and len(terrain.among):
@@ -129,6 +131,8 @@ def _end(nodes: list[Node], sign: int, is_chance: bool) -> End:
         return End(float(_natural(np.array(sign * np.inf), is_chance)), 0.0, False)
     near, far = nodes[inside : inside + 2]
     slope = (far.at - near.at) / (_root(far.height) - _root(near.height))
-    value = float(_natural(np.array(near.at + slope * (ROOT - _root(near.height))), is_chance))
-    error = abs(slope) * far.error / ROOT * value * (1 - is_chance * value)
+    value = float(
+        _natural(np.array(near.at + slope * (_NORMAL_LIMIT - _root(near.height))), is_chance)
+    )
+    error = abs(slope) * far.error / _NORMAL_LIMIT * stretch(value, is_chance)
     return End(value, error, True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from epident.inference.scales import free_chances, stretches
 from epident.kernels.arrays import Bools, Floats, Ints
 from epident.model.parameters import Parameters
 
@@ -37,7 +38,7 @@ class Terrain:
 
     @property
     def is_chance(self) -> Bools:
-        return np.array([p.scale == "logit" for p in self.parameters.free], dtype=bool)
+        return free_chances(self.parameters)
 
     def tether(self, point: Floats) -> tuple[float, Floats, Floats]:
         """Its height, and its slope and curvature among the parameters that move."""
@@ -105,5 +106,5 @@ class Terrain:
         """Each one's slack, and the slope at which the parameters that move use it up."""
         (matrix, bounds), at = self.parameters.constraint_rows(), self.parameters.free_positions
         values = self.parameters.to_values(point)
-        stretch = values[at] * (1 - self.is_chance * values[at])
-        return bounds - matrix @ values, (matrix[:, at] * stretch)[:, self.among]
+        slopes = matrix[:, at] * stretches(self.parameters, values)
+        return bounds - matrix @ values, slopes[:, self.among]
