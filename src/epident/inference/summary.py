@@ -21,6 +21,7 @@ PARTLY_PRIOR = "partly prior"
 MOSTLY_DATA = "mostly data"
 MOVED = "moved far from prior"
 
+_MIDDLE = (0.05, 0.95)
 _PRIOR_DRAWS = 4000
 _PRIOR_DRAWS_OF_R0 = 1000  # which cost far more
 _MOST_STATE_ROWS = 2_000_000
@@ -53,6 +54,8 @@ def prior_verdict(draws: Floats, prior: Floats, scale: Scale) -> str:
     means that the prior supplies half of the precision, and one of 0.4 a sixth.
     """
     narrowing = _width(draws, scale) / max(_width(prior, scale), 1e-300)
+    if scale == "logit":  # a probability that is pinned near 0 or 1 still has a wide logit
+        narrowing = min(narrowing, _range(draws) / max(_range(prior), 1e-300))
     distance = abs(special.ndtri(np.mean(prior < np.median(draws))))  # in prior deviations
     if narrowing <= 0.4:
         return MOSTLY_DATA
@@ -61,8 +64,12 @@ def prior_verdict(draws: Floats, prior: Floats, scale: Scale) -> str:
     return MOSTLY_PRIOR if narrowing > 0.7 and distance < 1 else PARTLY_PRIOR
 
 
+def _range(draws: Floats) -> float:
+    return float(np.ptp(np.quantile(draws, _MIDDLE)))
+
+
 def _width(draws: Floats, scale: Scale) -> float:
-    ends = np.maximum(np.quantile(draws, [0.05, 0.95]), 1e-300)
+    ends = np.maximum(np.quantile(draws, _MIDDLE), 1e-300)
     low, high = np.log(ends) if scale == "log" else special.logit(np.minimum(ends, 1 - 1e-16))
     return float(high - low)
 
