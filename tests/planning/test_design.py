@@ -3,6 +3,7 @@ information about log xi is the expected number of cases, so the right answers a
 
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from scipy import stats
 
 import epident
 from epident.cli import main
+from epident.planning.design.assessment import Assessment, Precision
 from epident.planning.design.criteria import Score
 
 EXACT = {"kind": "events", "complete": ["infectious", "removed"], "resolution": 0}
@@ -82,6 +84,8 @@ def test_the_recommended_study_is_a_plan(grid):
     assert (plan.size, plan.duration) == (140, 10)
     assert plan.settings["design"]["targets"] == {"xi": 0.15}
     assert "vary" not in plan.settings["design"]
+    assert plan.settings["study"]["people"] == 140
+    assert [path.name for path in (grid[1] / "recommended").iterdir()] == ["study.toml"]
     assert len(epident.simulate(plan, seed=1).study.evidence[0].records.person) > 0
 
 
@@ -148,7 +152,7 @@ def test_a_missing_value_is_averaged_over_its_prior():
     error = known.std() / math.sqrt(len(one.estimates))
     assert abs(math.log(one.precisions["xi"].se) - known.mean()) < 4 * error
     assert len({estimate.values[0] for estimate in one.estimates}) == len(one.estimates) > 1
-    assert "xi are drawn from their priors" in prose(found)
+    assert "drawn from the prior for xi" in prose(found)
 
 
 def test_small_outbreaks_are_counted_and_called_rough():
@@ -156,6 +160,29 @@ def test_small_outbreaks_are_counted_and_called_rough():
     assert found.table.loc[0, "fizzled"] == 1
     assert "fizzles out, infecting under 10% of the cohort, in 100%" in prose(found)
     assert "The prediction is rough" in prose(found)
+
+
+def test_doubt_about_the_target_is_kept_apart_from_doubt_about_a_hopeless_design():
+    def with_bounds(least, se, most):
+        one = Assessment(None, [SimpleNamespace(is_flattered=False)], ())
+        vars(one)["precisions"] = {"xi": Precision(Score(se, np.zeros(2)), 0.5, least, most)}
+        return one.phase, one.is_phase_in_doubt, one.is_weak_or_worse
+
+    assert with_bounds(0.4, 0.48, 0.6) == ("identifiable", True, False)
+    assert with_bounds(0.9, 1.2, 2) == ("weak", False, False)
+    assert with_bounds(1.5, math.inf, math.inf) == ("weak", False, True)
+    assert with_bounds(0.3, math.inf, math.inf) == ("weak", True, True)
+    assert with_bounds(4, math.inf, math.inf) == ("not identifiable", False, False)
+
+
+def test_a_given_log_is_assessed_at_its_own_size_alone():
+    study = outside_only(targets={"xi": 0.15})
+    pairs = pd.DataFrame({"person_a": [1], "person_b": [100], "start": [0.5], "end": [2.5]})
+    study["routes"] = {"work": {"kind": "log", "file": pairs, "beta": fixed(0.1)}}
+    found = design(study)
+    assert found.cohort_sizes.empty
+    assert "no other size is tried" in prose(found)
+    assert "no contacts by work after the last in its file" in prose(found)
 
 
 def test_a_flat_direction_is_not_mended_by_more_people():
@@ -184,5 +211,5 @@ def test_a_run_cut_short_says_so_and_resumes_to_the_same_result(tmp_path):
     path.write_text(tomli_w.dumps(study))
     assert main(command) == 0
     assert json.loads((out / "design.json").read_text())["recommended"] is None
-    assert "no such design" in (out / "recommended" / "study.toml").read_text()
+    assert not (out / "recommended" / "study.toml").exists()
     assert "No design meets the targets within the budget" in (out / "report.html").read_text()

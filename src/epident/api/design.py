@@ -107,7 +107,7 @@ class Designs(Seeded):
             chosen = getattr(self, name)
             record[name] = chosen and {"settings": chosen.settings, "cost": chosen.cost}
             if chosen:
-                write_study(chosen.study, folder / name)
+                write_study(chosen.study, folder / name, keep_plan=True)
         text = json.dumps(record, indent=1, default=str)
         (folder / "design.json").write_text(text + "\n", encoding="utf-8")
 

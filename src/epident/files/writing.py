@@ -21,8 +21,11 @@ from epident.model.routes import LogRoute
 from epident.model.study import Study
 
 
-def write_study(study: Study, folder: PathLike) -> Path:
-    """Write study.toml and its data files in the clean layout, and return the former's path."""
+def write_study(study: Study, folder: PathLike, *, keep_plan: bool = False) -> Path:
+    """Write study.toml and its data files in the clean layout, and return the former's path.
+
+    With `keep_plan`, a head count and the groups and shares made up from it stay as settings.
+    """
     target = Path(folder)
     target.mkdir(parents=True, exist_ok=True)
 
@@ -30,8 +33,8 @@ def write_study(study: Study, folder: PathLike) -> Path:
         write_csv(table.frame, target / f"{table.name}.csv")
         return f"{table.name}.csv"
 
-    settings = restate(study, save, keep_plan=False)
-    if study.cohort.is_index_case.any():
+    settings = restate(study, save, keep_plan=keep_plan)
+    if study.cohort.is_index_case.any() and not keep_plan:
         index_cases = np.flatnonzero(study.cohort.is_index_case)
         settings["study"]["index_cases"] = [study.cohort.ids[k] for k in index_cases]
     path = target / "study.toml"

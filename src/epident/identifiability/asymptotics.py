@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from epident.files import vary_study
 from epident.identifiability.scaling import with_denser_links, with_people
 from epident.model.errors import InputError
-from epident.model.evidence import Evidence, Reports
-from epident.model.routes import Route, SurveyRoute
+from epident.model.evidence import Reports
+from epident.model.routes import SurveyRoute
 from epident.model.study import Study
 
 
@@ -41,7 +41,7 @@ def sparse_and_dense(study: Study, sizes: Sequence[int]) -> Series:
 
 
 def survey_intervals(study: Study, intervals: Sequence[float]) -> Series:
-    parts: tuple[Route | Evidence, ...] = (*study.routes, *study.evidence)
+    parts = (*study.routes, *study.evidence)
     names = [p.name for p in parts if isinstance(p, SurveyRoute | Reports) and p.schedule]
     if not names:
         raise InputError("This study has no rounds to vary. Give a survey or reports an `every`.")

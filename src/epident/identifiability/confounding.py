@@ -10,8 +10,9 @@ from scipy import linalg
 from epident.identifiability.estimator import Analysis
 from epident.identifiability.matrices import along, error_of
 from epident.identifiability.profiles import LEAST_INFORMATION, Profile, Profiler
-from epident.identifiability.spectrum import stretch_of
+from epident.identifiability.quantities import infection_rates
 from epident.identifiability.structural import sparse_basis
+from epident.inference.scales import stretches
 from epident.kernels.arrays import Floats
 
 _LEAST_PART = 0.15  # of an estimated direction, for a parameter to be named
@@ -85,9 +86,9 @@ def _held_combination(analysis: Analysis, direction: Floats, is_exact: bool) -> 
     """What stays the same along a direction in two parameters, near the present values."""
     moved = np.flatnonzero(direction)
     first, second = (analysis.study.parameters.free[k] for k in moved)
-    hazards = {"xi", *(route.parameter("beta") for route in analysis.study.routes)}
+    hazards = set(infection_rates(analysis.study))
     if {first.name, second.name} <= hazards and direction[moved].prod() < 0:  # hazards add
-        a, b = (direction * stretch_of(analysis.study, analysis.values))[moved]
+        a, b = (direction * stretches(analysis.study.parameters, analysis.values))[moved]
         weight = f"{-a / b:.{3 if is_exact else 2}g}"
         return f"{first.name} + {'' if weight == '1' else weight + ' * '}{second.name}"
     one, other = (p.name if p.scale == "log" else f"odds({p.name})" for p in (first, second))
@@ -104,7 +105,7 @@ def _what_to_fix(analysis: Analysis, name: str) -> str:
     best = min(options, key=options.__getitem__, default=None)
     if best is None or not options[best] < min(_WORTH_FIXING * profile.se, LEAST_INFORMATION**-0.5):
         return ""
-    return f"If {best} were known and fixed, its standard error would be {options[best]:.2g}."
+    return f"If {best} were known and fixed, the standard error would be {options[best]:.2g}."
 
 
 def _if_known(analysis: Analysis, profile: Profile, known: int) -> Profile:
@@ -122,17 +123,17 @@ def _what_to_measure(analysis: Analysis, name: str) -> str:
     if timed <= target:
         return (
             "Test people more often or more accurately, or record when they fall ill: exact "
-            f"disease times would give {timed:.2g}."
+            f"disease times would give a standard error of {timed:.2g}."
         )
     if whole < _WORTH_FIXING * timed:
         return (
             "Survey contacts more often or more accurately, or log them: whole contact histories, "
-            f"with exact disease times, would give {whole:.2g}."
+            f"with exact disease times, would give a standard error of {whole:.2g}."
         )
     if math.isinf(whole):
         return "Not even complete data would determine it: that takes more varied circumstances."
     times = (now if now < math.inf else whole) ** 2 / target**2
     return (
-        f"Even complete data would give {whole:.2g}. It takes "
+        f"Even complete data would give a standard error of {whole:.2g}. The target takes "
         f"{'about' if now < math.inf else 'over'} {float(f'{times:.2g}'):,g} times the data."
     )

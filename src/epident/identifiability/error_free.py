@@ -13,14 +13,19 @@ from epident.model.study import Study
 from epident.simulation import Simulation
 
 
+def report_chances(study: Study) -> list[str]:
+    """The names of the chances of a yes, on all channels of reports."""
+    channels = tuple(c.parameter("") for c in study.evidence if isinstance(c, Reports))
+    return [name for name in study.parameters.position if name.startswith(channels)]
+
+
 def without_error(study: Study) -> Study:
     """Surveys never err, and reports' chances are known. `reveal_states` does the rest."""
     parameters = study.parameters
     surveys = [route for route in study.routes if isinstance(route, SurveyRoute)]
     sure = {r.parameter(key): 1.0 for r in surveys for key in "sc"}
     stated = parameters.named(parameters.stated_values())
-    channels = tuple(c.parameter("") for c in study.evidence if isinstance(c, Reports))
-    known = {name: value for name, value in stated.items() if name.startswith(channels)}
+    known = {name: stated[name] for name in report_chances(study)}
     return study.with_values(sure | known, fix=True)
 
 

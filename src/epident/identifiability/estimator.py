@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,8 @@ class Analysis:
     values: Floats  # all of them, on the natural scale
     matrices: Matrices
     quantities: Sequence[Quantity]
+    # For data in hand: what stands in for profiles that noise hides.
+    from_posterior: Mapping[str, Profile] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def profiler(self) -> Profiler:
@@ -54,7 +56,7 @@ class Analysis:
     @cached_property
     def profiles(self) -> dict[str, Profile]:
         """By name, from the data alone."""
-        return self._profile_all(self.profiler)
+        return self._profile_all(self.profiler) | dict(self.from_posterior)
 
     @cached_property
     def profiles_given_epidemic(self) -> dict[str, Profile]:
@@ -69,7 +71,7 @@ class Analysis:
     def correlation(self, first: str, second: str) -> float:
         """Of two quantities' estimates. It is missing if either has no standard error."""
         pair = self.profiles[first], self.profiles[second]
-        if any(math.isinf(profile.se) for profile in pair):
+        if any(math.isinf(p.se) or p.quantity.name in self.from_posterior for p in pair):
             return math.nan
         gradients = np.array([np.atleast_2d(p.quantity.gradient).mean(axis=0) for p in pair])
         (a, both), (_, b) = gradients @ self.profiler.covariance @ gradients.T

@@ -1,16 +1,24 @@
 """The information in one data set, at its estimates."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from epident.identifiability.estimator import Analysis
 from epident.identifiability.matrices import Matrices, confined, span_of
+from epident.identifiability.profiles import SURE, Profile
 from epident.identifiability.quantities import list_quantities
 from epident.identifiability.replicates import hides_links
+from epident.identifiability.spectrum import Measured
 from epident.inference.chain import Chain
 from epident.inference.complete import CompleteData
 from epident.inference.histories import draw_history
 from epident.inference.likelihood import Likelihood
 from epident.inference.louis import Batch, pool_batches, run_batch
+from epident.inference.scales import on_line
+from epident.inference.summary import draw_priors
+from epident.inference.transmissions import select
 from epident.kernels.arrays import Floats
 from epident.model.lowering.people import is_latent
 from epident.model.posterior import Posterior, Snapshots
@@ -20,26 +28,62 @@ from epident.simulation import Simulator, observe
 _STARTS = 16
 _WARM_UP, _DRAWS, _SPACING = 10, 16, 2
 _SPARE_SIMULATIONS = 8
+_MOST_REPEATS, _PEOPLE_IN_ALL = 8, 240
 
 
 def posterior_information(posterior: Posterior, seed: int) -> Analysis:
-    """At the posterior medians, from chains that start at the draws nearest to them."""
+    """At the posterior medians, from chains that start at the draws nearest to them.
+
+    Where noise hides a quantity's information, a converged posterior says what it is.
+    """
     parameters, snapshots = posterior.study.parameters, posterior.snapshots
     points = parameters.to_point(snapshots.values)
     values = np.median(posterior.values, axis=(0, 1))
     gaps = (points - parameters.to_point(values)) / (points.std(axis=0) + 1e-300)
     nearest = np.resize(np.argsort((gaps**2).sum(axis=1), kind="stable"), _STARTS)
-    starts = Snapshots(
-        snapshots.values[nearest], snapshots.paths[nearest], snapshots.traits[nearest]
-    )
-    return information_in_hand(posterior.study, values, starts, seed)
+    analysis = _measure(posterior.study, values, select(snapshots, nearest), seed)
+    unclear = [profile for profile in analysis.profiles.values() if profile.is_unclear]
+    if not (unclear and posterior.converged):
+        return analysis
+    priors = draw_priors(posterior.study)
+    settled = {
+        name: _beyond_prior(profile, posterior, priors[name])
+        for profile in unclear
+        if (name := profile.quantity.name) in priors
+    }
+    return replace(analysis, from_posterior={n: p for n, p in settled.items() if not p.is_unclear})
+
+
+def _beyond_prior(profile: Profile, posterior: Posterior, prior: Floats) -> Profile:
+    """The posterior's precision less the prior's, which for normal laws is the information."""
+    name, scale = profile.quantity.name, profile.quantity.scale
+    after = _precision(on_line(posterior.draws[name], scale), posterior.diagnostics[name].ess)
+    before = _precision(on_line(prior, scale), len(prior))
+    information, error = max(after.value - before.value, 0.0), math.hypot(after.error, before.error)
+    lower, upper = information - SURE * error, information + SURE * error
+    return replace(profile, information=information, error=error, lower=lower, upper=upper)
+
+
+def _precision(draws: Floats, ess: float) -> Measured:
+    squares = (draws - np.nanmean(draws)) ** 2
+    variance = float(np.nanmean(squares))
+    return Measured(1 / variance, float(np.nanstd(squares)) / math.sqrt(ess) / variance**2)
 
 
 def information_in_hand(study: Study, values: Floats, starts: Snapshots, seed: int) -> Analysis:
     """Louis' information at `values`, from a short chain at each of two or more sets of paths.
 
-    The paths should be near draws given these values. A matrix may come out indefinite.
+    The paths should be near draws given these values. A matrix may come out indefinite. If noise
+    hides a quantity, a small study is measured again with more chains.
     """
+    analysis = _measure(study, values, starts, seed)
+    repeats = min(_MOST_REPEATS, _PEOPLE_IN_ALL // study.size)
+    if repeats < 2 or not any(profile.is_unclear for profile in analysis.profiles.values()):
+        return analysis
+    return _measure(study, values, select(starts, np.tile(np.arange(len(starts)), repeats)), seed)
+
+
+def _measure(study: Study, values: Floats, starts: Snapshots, seed: int) -> Analysis:
     rng = np.random.default_rng(seed)
     chain = Chain(study, rng).load(values, starts.paths[0], starts.traits[0])
     is_open = bool(is_latent(chain.model.people).any())

@@ -14,8 +14,8 @@ VERDICTS: tuple[Verdict, ...] = ("identifiable", "weak", "not identifiable")
 
 DEFAULT_TARGET = 0.5
 LEAST_INFORMATION = 0.1
+SURE = 2.5  # Monte Carlo errors that settle a question
 
-_SURE = 2.5  # Monte Carlo errors that settle a verdict
 _NOISE = 2.0  # Monte Carlo errors within which a figure may be zero
 _INVOLVED = 1e-5  # the share of a gradient that lies in flat directions
 
@@ -64,6 +64,11 @@ class Profile:
         return self.upper**-0.5 if self.upper > 0 else math.inf
 
     @property
+    def is_unclear(self) -> bool:
+        """Whether noise leaves room both for no information and for plenty."""
+        return self.se == math.inf and self.least_se < 1
+
+    @property
     def is_borderline(self) -> bool:
         """Whether Monte Carlo noise could still change the verdict."""
         return any(self.straddles(edge) for edge in (self.quantity.target**-2, LEAST_INFORMATION))
@@ -81,7 +86,7 @@ class Profile:
             return 0.0
         allowed = 2 * precision * max(self.information, LEAST_INFORMATION)
         for edge in filter(self.straddles, (self.quantity.target**-2, LEAST_INFORMATION)):
-            settles = min(abs(self.information - edge) / _SURE, self.error / 1.1)
+            settles = min(abs(self.information - edge) / SURE, self.error / 1.1)
             allowed = min(allowed, max(precision * edge, settles))
         return self.error / allowed if allowed > 0 else math.inf
 
@@ -114,8 +119,8 @@ class Profiler:
         measured = along(self.samples, direction[:, None])[:, 0]
         information = float(measured.mean())
         error = float(error_of(measured - 2 * information * gradients @ direction))
-        upper = max(self._held_out_bound(gradients), information + _SURE * error)
-        return Profile(quantity, information, error, information - _SURE * error, upper, direction)
+        upper = max(self._held_out_bound(gradients), information + SURE * error)
+        return Profile(quantity, information, error, information - SURE * error, upper, direction)
 
     def _meets_flat(self, gradients: Floats) -> bool:
         flat = gradients - gradients @ self.span @ self.span.T
@@ -128,10 +133,10 @@ class Profiler:
             direction = _least_informed(covariance, gradients[~held].mean(axis=0))
             measured[held] = along(self.samples[held], direction[:, None])[:, 0]
             reach[held] = gradients[held] @ direction
-        if reach.mean() <= _SURE * error_of(reach):
+        if reach.mean() <= SURE * error_of(reach):
             return math.inf
         error = error_of(measured - 2 * measured.mean() * reach / reach.mean())
-        return float((measured.mean() + _SURE * error) / reach.mean() ** 2)
+        return float((measured.mean() + SURE * error) / reach.mean() ** 2)
 
 
 def _least_informed(covariance: Floats, gradient: Floats) -> Floats:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from epident.files.messages import quoted, suggestion
+from epident.identifiability.error_free import report_chances
 from epident.identifiability.expressions import Function, parse_expression
 from epident.identifiability.matrices import Stacked, folds
 from epident.identifiability.profiles import DEFAULT_TARGET, Quantity
 from epident.kernels.arrays import Floats
 from epident.model.errors import InputError
-from epident.model.evidence import Reports
 from epident.model.reproduction import reproduction_number
 from epident.model.routes import SurveyRoute
 from epident.model.study import Study
@@ -41,6 +41,11 @@ def stated_targets(study: Study) -> dict[str, float]:
                 f"{quoted(name)}, but found {target!r}. A target of 0.3 asks for about 30%."
             )
     return {name: float(target) for name, target in targets.items()}
+
+
+def infection_rates(study: Study) -> list[str]:
+    """The names of each route's beta, and xi."""
+    return [*(route.parameter("beta") for route in study.routes), "xi"]
 
 
 def list_quantities(
@@ -101,10 +106,9 @@ def _has_external_share(study: Study, values: Floats) -> bool:
 
 def _shapes_outbreak(study: Study) -> Floats:
     """For each free parameter, 0 if it concerns only what is reported, and otherwise 1."""
-    channels = tuple(c.parameter("") for c in study.evidence if isinstance(c, Reports))
     errors = {r.parameter(key) for r in study.routes if isinstance(r, SurveyRoute) for key in "sc"}
-    names = study.parameters.free_names
-    return np.array([not (n in errors or n.startswith(channels)) for n in names], dtype=float)
+    errors.update(report_chances(study))
+    return np.array([name not in errors for name in study.parameters.free_names], dtype=float)
 
 
 def design_table(study: Study, key: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from epident.identifiability.matrices import Matrices, along, error_of
+from epident.inference.scales import stretches
 from epident.kernels.arrays import Floats
 from epident.model.study import Study
 
@@ -33,10 +34,7 @@ class Spectrum:
 
 
 def stretch_of(study: Study, values: Floats) -> Floats:
-    """The derivative of each free value in its log or logit."""
-    free = values[study.parameters.free_positions]
-    is_chance = np.array([p.scale == "logit" for p in study.parameters.free])
-    return np.asarray(free * (1 - free * is_chance))
+    return stretches(study.parameters, values)
 
 
 def on_natural_scale(matrices: Matrices, stretch: Floats) -> Matrices:

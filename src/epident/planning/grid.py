@@ -13,6 +13,8 @@ from epident.files import spec as shapes
 from epident.files.messages import listed, quoted, suggestion
 from epident.identifiability.quantities import design_table, stated_targets
 from epident.model.errors import InputError
+from epident.model.evidence import Evidence, Reports
+from epident.model.routes import Route, SurveyRoute
 from epident.model.schedule import Schedule
 from epident.model.study import Study
 from epident.planning.settings import apply_settings, check_choice, is_number, parts_of, say_value
@@ -82,7 +84,8 @@ def make_design(study: Study, settings: Mapping[str, Any]) -> Design:
         varied = apply_settings(study, settings)
     except InputError as error:
         raise InputError(f"[design] vary: with {label_of(settings)}: {error}") from None
-    return Design(settings, with_design_keys(varied, vary=None, diagram=None), cost_of(varied))
+    plan = with_design_keys(varied, vary=None, diagram=None, cost=_prices_that_apply(varied))
+    return Design(settings, plan, cost_of(varied))
 
 
 def with_design_keys(study: Study, **keys: Any) -> Study:
@@ -103,16 +106,24 @@ def cost_of(study: Study) -> float:
     amounts = {"person": people, "fixed": 1.0, "duration": study.duration}
     prices = {"person": 1.0}
     for part in parts_of(study):
-        schedule = getattr(part, "schedule", None)
-        amounts[part.name] = _answers(study, schedule) if schedule else people
-        prices[part.name] = float(schedule is not None)
+        turns = _turns(study, part)
+        amounts[part.name] = people if turns is None else turns
+        prices[part.name] = float(turns is not None)
     prices = _prices(study) or prices
     total = math.fsum(price * amounts.get(name, 0.0) for name, price in prices.items())
     return float(f"{total:.12g}")  # so that rounding breaks no tie, and no budget
 
 
-def _answers(study: Study, schedule: Schedule) -> float:
-    """The expected number of times that someone takes part in a round."""
+def _turns(study: Study, part: Route | Evidence) -> float | None:
+    """The expected number of times that someone takes part in a round, if there are rounds."""
+    if isinstance(part, SurveyRoute | Reports) and part.schedule:
+        return _scheduled_turns(study, part.schedule)
+    if isinstance(part, SurveyRoute) and part.answers:
+        return float(part.answers.took_part.sum())
+    return len(part.answers.time) if isinstance(part, Reports) and part.answers else None
+
+
+def _scheduled_turns(study: Study, schedule: Schedule) -> float:
     cohort = study.cohort
     stays, counts = np.unique(cohort.entry + 1j * cohort.exit, return_counts=True)
     total = 0.0
@@ -131,6 +142,13 @@ def _prices(study: Study) -> dict[str, float]:
                 f"{quoted(price)}."
             )
     return prices
+
+
+def _prices_that_apply(study: Study) -> dict[str, float] | None:
+    """Without those of tables that a design leaves out, so that its study file stands alone."""
+    known, prices = {*_OVERHEADS, *(part.name for part in parts_of(study))}, _prices(study)
+    kept = {name: price for name, price in prices.items() if name in known}
+    return (kept or {"person": 0}) if prices else None
 
 
 def _check_cost_names(study: Study, designs: tuple[Design, ...]) -> None:

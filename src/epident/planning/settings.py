@@ -8,7 +8,7 @@ import pandas as pd
 
 from epident.files import vary_study
 from epident.files.messages import quoted
-from epident.identifiability.scaling import with_denser_links, with_people
+from epident.identifiability.scaling import unscheduled, with_denser_links, with_people
 from epident.model.errors import InputError
 from epident.model.evidence import Evidence, Reports
 from epident.model.routes import Route, SurveyRoute
@@ -17,6 +17,7 @@ from epident.model.study import Study
 PEOPLE, DENSITY, DURATION = "study.people", "study.density", "study.duration"
 
 _FOR_ALL_ROUNDS = ("study.every", "study.times", "study.coverage")
+_ACTING_ON_SCHEDULES = (*_FOR_ALL_ROUNDS, DURATION, "study.end", "study.enrolled", "study.dropout")
 _ACCURACIES = ("sensitivity", "specificity")
 
 
@@ -33,9 +34,20 @@ def apply_settings(study: Study, settings: Mapping[str, Any]) -> Study:
             changes |= spelled_out(study, key, settings[key])
     if changes:
         study = vary_study(study, changes)
+    _require_schedules(study, settings)
     if DENSITY in settings:
         study = with_denser_links(study, _positive(DENSITY, settings[DENSITY]))
     return with_people(study, settings[PEOPLE]) if PEOPLE in settings else study
+
+
+def _require_schedules(study: Study, settings: Mapping[str, Any]) -> None:
+    """Otherwise fewer people or rounds would seem to cost less, and to lose nothing."""
+    keys = [key for key in settings if key in _ACTING_ON_SCHEDULES]
+    if keys and (names := unscheduled(study)):
+        raise InputError(
+            f"{keys[0]} would not change who is asked in {quoted(names[0])}, which has data but no "
+            "schedule. Give it `every` or `times`."
+        )
 
 
 def check_choice(study: Study, key: str, value: Any) -> None:

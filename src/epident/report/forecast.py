@@ -13,9 +13,9 @@ from epident.model.study import Study
 from epident.report.charts import BLUE, ORANGE, Axis, Band, Chart, Line, Mark
 from epident.report.page import Figure, Page, Section, Table
 from epident.report.study import provenance_section, study_page
-from epident.report.words import count, in_prose, moment, number, percent, with_interval
+from epident.report.words import chance, count, in_prose, moment, number, percent, with_interval
 
-KIND = "What may happen next"
+_KIND = "What may happen next"
 
 _COLOURS = {BASELINE: BLUE, WHAT_IF: ORANGE}
 _STATE_WORDS = ("susceptible", "exposed", "infectious")
@@ -36,7 +36,7 @@ def forecast_page(
     study: Study, sections: list[Section], provenance: Mapping[str, Any] | None = None
 ) -> Page:
     closing = [provenance_section(provenance)] if provenance else []
-    return study_page(KIND, study, [*sections, *closing])
+    return study_page(_KIND, study, [*sections, *closing])
 
 
 def _findings(study: Study, projection: Projection, what_if: WhatIf) -> Iterator[str]:
@@ -65,10 +65,9 @@ def _findings(study: Study, projection: Projection, what_if: WhatIf) -> Iterator
 
 def _outlook(futures: Futures, end: str) -> str:
     new = futures.infections[:, -1]
-    none = percent(float(np.clip(np.mean(new == 0), 0.001, 0.999)))
     return (
         f"expect {with_interval(new.astype(float), count)} new infections by {end}. "
-        f"The chance of none is {none}."
+        f"The chance of none is {chance(np.mean(new == 0))}."
     )
 
 

@@ -10,9 +10,10 @@ import numpy as np
 from epident.files.messages import listed
 from epident.inference.mle.maximum import Maximum
 from epident.report.fit.curve import curve_section
-from epident.report.fit.findings import notes_section, outbreak_findings
+from epident.report.fit.estimates import held_fixed
+from epident.report.fit.findings import notes_section, outbreak_findings, ratio_names
 from epident.report.fit.view import FitView
-from epident.report.page import Block, Page, Section, Table
+from epident.report.page import Page, Section, Table
 from epident.report.study import inputs_section, provenance_section, study_page
 from epident.report.words import count, number, percent
 
@@ -89,8 +90,7 @@ def _rates(view: FitView, rows: Mapping[Hashable, Row]) -> Iterator[str]:
             )
             words = estimate_words(length, f"{study.clock.unit}s")
             yield f"The mean {period} is {words}."
-    changes = [*study.disease.changes, *(c for route in study.routes for c in route.changes)]
-    for name in [effect.ratio for effect in study.disease.effects] + [c.ratio for c in changes]:
+    for name in ratio_names(study):
         if name in rows:
             yield f"The {rows[name]['meaning']} is {estimate_words(rows[name])}."
 
@@ -116,10 +116,7 @@ def _estimates(view: FitView) -> Section:
         + " The MC (Monte Carlo) error is what another seed changes." * int(is_sampled),
         details=list(view.summary["meaning"]),
     )
-    blocks: list[Block] = [table]
-    if fixed := [f"{p.name} = {p.value:g}" for p in view.study.parameters if p.fixed]:
-        blocks.append(f"Held fixed: {', '.join(fixed)}.")
-    return Section("Estimates", blocks)
+    return Section("Estimates", [table, *held_fixed(view.study)])
 
 
 def _search(view: FitView, maximum: Maximum) -> Section:

@@ -13,6 +13,7 @@ from epident.report.charts import Chart
 from epident.report.charts.svg import draw, legend
 
 _WIDTH = 100  # of a terminal's lines
+_PHONE_WIDTH, _LONGEST_UNBROKEN = 40, 22  # in a table's letters
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,14 @@ class Table:
     @property
     def sides(self) -> str:
         return self.align.ljust(len(self.header), "r")
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether a phone cannot hold it, even with a line break at every space."""
+        columns = zip(self.header, *self.rows, strict=True)
+        words = (re.split("[ \N{ZERO WIDTH SPACE}]", " ".join(column)) for column in columns)
+        widths = (min(max(map(len, own)), _LONGEST_UNBROKEN) + 1 for own in words)
+        return sum(widths) > _PHONE_WIDTH
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,7 @@ class Page:
 
 def _prose(text: str) -> Markup:
     """Escaped, with keys in backticks shown as code."""
-    return Markup(re.sub(r"`([\w .=\[\]-]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @functools.cache

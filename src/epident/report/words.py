@@ -10,6 +10,8 @@ from epident.model.study import Clock, Study
 
 MEDIAN_AND_INTERVAL = (0.5, 0.025, 0.975)
 
+_PLUS_MINUS = "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"
+
 
 def number(value: float, digits: int = 3) -> str:
     """To so many significant digits, with an exponent only where zeros would be hard to count."""
@@ -23,11 +25,27 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(digits - 1 - size, 0)}f}"
 
 
+def plus_minus(value: float, error: float) -> str:
+    """As in "0.31 ± 0.04": to the error's first digit or two, but at most four of the value's."""
+    if not (math.isfinite(value + error) and error > 1e-4 * abs(value)):
+        return number(value)
+    places = -math.floor(math.log10(max(error / 3, 1e-3 * abs(value))))
+    if not -9 < places < 8:
+        return f"{number(value, 2)}{_PLUS_MINUS}{number(error, 1)}"
+    shown, margin = round(value, places), max(round(error, places), 10.0**-places)
+    return f"{shown:z,.{max(places, 0)}f}{_PLUS_MINUS}{margin:,.{max(places, 0)}f}"
+
+
 def percent(share: float) -> str:
     """Whole percentages, which round to 0% or 100% only if they are."""
     if 0 < share < 0.005:
         return "under 1%"
     return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def chance(share: float | np.floating) -> str:
+    """A share of draws can never show that something is certain."""
+    return percent(float(np.clip(share, 0.001, 0.999)))
 
 
 def count(value: float) -> str:
@@ -38,6 +56,12 @@ def with_interval(draws: Floats, say: Callable[[float], str] = number, unit: str
     """The median and the 95% interval, as in "2.51 days (1.90 to 3.42)"."""
     middle, low, high = map(say, np.quantile(draws, MEDIAN_AND_INTERVAL))
     return f"{middle} {unit}".strip() + ("" if low == high else f" ({low} to {high})")
+
+
+def typical_cases(cases: Floats) -> str:
+    """From the infections in each of many simulated studies."""
+    low, middle, high = map(count, np.quantile(cases, [0.05, 0.5, 0.95]))
+    return f"A typical study sees {middle} infections, and 9 in 10 see {low} to {high}."
 
 
 def moment(clock: Clock, time: float, *, is_end: bool = False) -> str:

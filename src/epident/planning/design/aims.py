@@ -10,7 +10,12 @@ from scipy import special
 from epident.files import spec as shapes
 from epident.files.messages import listed, quoted, suggestion
 from epident.identifiability.profiles import DEFAULT_TARGET, Quantity
-from epident.identifiability.quantities import design_table, list_quantities, stated_targets
+from epident.identifiability.quantities import (
+    design_table,
+    infection_rates,
+    list_quantities,
+    stated_targets,
+)
 from epident.model.errors import InputError
 from epident.model.study import Study
 from epident.planning.grid import with_design_keys
@@ -80,5 +85,5 @@ def with_aims(plan: Study, unstated: Mapping[str, float]) -> Study:
 
 def default_targets(study: Study, shared: list[str]) -> dict[str, float]:
     """The rates of infection among the `shared` parameters, or failing those all of them."""
-    rates = [*(route.parameter("beta") for route in study.routes), "xi"]
-    return dict.fromkeys([name for name in rates if name in shared] or shared, DEFAULT_TARGET)
+    rates = [name for name in infection_rates(study) if name in shared]
+    return dict.fromkeys(rates or shared, DEFAULT_TARGET)

@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 
 from epident.identifiability.estimator import Estimate
-from epident.identifiability.profiles import LEAST_INFORMATION, VERDICTS, Profile, Verdict
+from epident.identifiability.profiles import LEAST_INFORMATION, SURE, VERDICTS, Profile, Verdict
 from epident.identifiability.quantities import stated_targets
+from epident.identifiability.roughness import ROUGH_SE, are_erratic, fizzled_share
 from epident.identifiability.spectrum import spectrum_of
 from epident.kernels.arrays import Floats
 from epident.planning.design.aims import stated_tests
@@ -26,12 +27,8 @@ from epident.planning.grid import Design
 
 Standing = Literal["yes", "borderline", "no"]
 
-SURE = 2.5  # Monte Carlo errors that settle a question
 USELESS_SE = LEAST_INFORMATION**-0.5
-ROUGH_SE = 0.35  # past this, an estimate's distribution is seldom near normal
-FIZZLED = 0.1  # of the cohort infected
 
-_FEW_CASES = 10
 _LARGEST_MARGIN = 0.15  # past this, the priors hold errors in
 
 
@@ -105,12 +102,15 @@ class Assessment:
 
     @property
     def is_phase_in_doubt(self) -> bool:
-        if self.phase == "not identifiable":
-            return False
-        precisions = self.precisions.values()
-        is_near_target = self.is_flattered or any(p.straddles(p.target) for p in precisions)
-        is_near_nothing = any(p.straddles(USELESS_SE) for p in precisions)
-        return (is_near_target and self.meets_targets != "no") or is_near_nothing
+        """Whether Monte Carlo error could move it into the identifiable phase, or out of it."""
+        is_near_target = any(p.straddles(p.target) for p in self.precisions.values())
+        return (is_near_target or self.is_flattered) and self.meets_targets != "no"
+
+    @property
+    def is_weak_or_worse(self) -> bool:
+        """It is called weak, but more replicates might show it to be not identifiable."""
+        is_near_nothing = any(p.straddles(USELESS_SE) for p in self.precisions.values())
+        return is_near_nothing and self.phase == "weak"
 
     @property
     def is_flattered(self) -> bool:
@@ -172,15 +172,11 @@ class Assessment:
 
     @property
     def fizzled(self) -> float:
-        return float(np.mean(self.cases < FIZZLED * self.design.study.size))
+        return fizzled_share(self.cases, self.design.study.size)
 
     @property
     def has_erratic_outbreaks(self) -> bool:
-        """Whether the mean information owes much to outbreaks larger than many studies see."""
-        erratic = (
-            np.quantile(e.cases, 0.25) < max(_FEW_CASES, e.cases.mean() / 2) for e in self.estimates
-        )
-        return bool(2 * sum(erratic) >= len(self.estimates))
+        return 2 * sum(are_erratic(e.cases) for e in self.estimates) >= len(self.estimates)
 
     @property
     def loose_targets(self) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from epident.planning.design.assessment import SURE, Assessment
+from epident.identifiability.profiles import SURE
+from epident.planning.design.assessment import Assessment
 from epident.planning.design.criteria import Score
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from epident.files.messages import listed, quoted
+from epident.identifiability.scaling import tied_to_people
 from epident.model.errors import InputError
 from epident.model.study import Study
 from epident.planning.design.assessment import Assessment
@@ -32,6 +33,10 @@ class Diagram:
     keys: Sequence[str]  # the rows' setting, if there are two, and the columns'
     held: Mapping[str, Any]
     cells: Sequence[Sequence[Assessment | None]]
+
+    @property
+    def assessed(self) -> list[Assessment]:
+        return [one for row in self.cells for one in row if one]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +103,8 @@ def check_request(truths: Truths, criterion: str, wants_sizing: bool) -> None:
             f"[design] criterion: expected one of {listed(CRITERIA)}, but found "
             f"{quoted(criterion)}."
         )
-    if wants_sizing:
+    # With nothing varied the search is made unasked, so given data only cause it to be left out.
+    if wants_sizing and (truths.grid.vary or not tied_to_people(truths.grid.designs[0].study)):
         design = truths.grid.designs[0]
         truths.design({**design.settings, PEOPLE: design.study.size})
 
@@ -107,8 +113,9 @@ def compare_designs(study: Study, race: Race, criterion: str, wants_sizing: bool
     grid = race.truths.grid
     choices = race_grid(race, criterion, grid.spec.budget or math.inf)
     sizing = None
-    if wants_sizing and not race.must_stop():
-        sizing = smallest_cohort(race, choices.spotlight.design)
+    start = choices.spotlight.design
+    if wants_sizing and not tied_to_people(start.study) and not race.must_stop():
+        sizing = smallest_cohort(race, start)
     return Comparison(study, grid, race.truths.drawn, choices, sizing, not race.was_cut_short)
 
 
@@ -127,6 +134,7 @@ def _row(one: Assessment) -> dict[str, Any]:
     return row | {
         "meets_targets": one.meets_targets,
         "phase_in_doubt": one.is_phase_in_doubt,
+        "weak_or_worse": one.is_weak_or_worse,
         "rough": one.is_rough,
         "mean_infections": float(one.cases.mean()),
         "fizzled": one.fizzled,

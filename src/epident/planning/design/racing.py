@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from epident.identifiability.estimator import DEFAULT_PRECISION, Progress, refine
-from epident.planning.design.assessment import USELESS_SE, Assessment, Precision
+from epident.planning.design.assessment import Assessment, Precision
 from epident.planning.design.choices import Choices
 from epident.planning.design.entrant import Entrant
 from epident.planning.design.truths import Truths
@@ -17,7 +17,7 @@ Weights = dict[Assessment, float]  # how readily each design gets its next step
 AMPLE_WORK = 120.0  # as `replicate_work` counts it
 
 _LEAST_WORK = 10.0
-_FOR_RECOMMENDATION, _FOR_BEST, _FOR_PHASE, _FOR_LAST_DIGIT = 8.0, 2.0, 1.5, 1.0
+_FOR_RECOMMENDATION, _FOR_BEST, _FOR_PHASE, _FOR_WEAK_OR_WORSE = 8.0, 2.0, 1.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def race_grid(race: Race, criterion: str, budget: float) -> Choices:
 def contention(choices: Choices, precision: float) -> Weights:
     """The designs about which more replicates could change what the report says."""
     doubtful = [one for one in choices.assessments if one.is_phase_in_doubt]
-    weights = {one: _FOR_LAST_DIGIT for one in doubtful if _is_near_nothing(one)}
+    weights = {one: _FOR_WEAK_OR_WORSE for one in choices.assessments if one.is_weak_or_worse}
     weights |= {one: _FOR_PHASE for one in doubtful if _may_change_phase(one, precision / 2)}
     if best := choices.best:
         score, fine = choices.score(best), precision / 4
@@ -142,16 +142,12 @@ def may_yet_pass(one: Assessment, precision: float) -> bool:
 
 def _may_change_phase(one: Assessment, precision: float) -> bool:
     unsure = [p for p in one.precisions.values() if p.straddles(p.target)]
-    return one.meets_targets == "borderline" and _is_open(one, unsure, precision)
+    return _is_open(one, unsure, precision)
 
 
 def _is_open(one: Assessment, unsure: Sequence[Precision], precision: float) -> bool:
     """What is still unsure at this precision lies on the edge."""
     return one.is_flattered or any(not p.score.error <= precision for p in unsure)
-
-
-def _is_near_nothing(one: Assessment) -> bool:
-    return any(p.straddles(USELESS_SE) for p in one.precisions.values())
 
 
 def _is_vague(one: Assessment, precision: float) -> bool:

@@ -2,12 +2,12 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
 from epident.identifiability.profiles import Profile
 from epident.identifiability.spectrum import Measured
+from epident.inference.scales import on_line, stretch
 from epident.kernels.arrays import Floats
 from epident.model.parameters import Scale
 
@@ -25,13 +25,6 @@ LEADING_COLUMNS = (
 
 _UNKNOWN = Measured(math.nan, math.nan)
 _MOSTLY_PRIOR = 0.9  # the posterior's standard deviation over the prior's
-
-
-def on_line(values: Floats, scale: Scale) -> Floats:
-    """On the log or logit scale. A value on the boundary has no place there."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        line = special.logit(values) if scale == "logit" else np.log(values)
-    return np.where(np.isfinite(line), line, np.nan)
 
 
 def recovery_row(rows: pd.DataFrame, scale: Scale, predicted: Profile | None) -> dict[str, float]:
@@ -81,10 +74,9 @@ def shortfall_p_value(coverage: float, replicates: int) -> float:
 def _predictions(profile: Profile | None) -> dict[str, Measured]:
     if profile is None:
         return {"predicted_se": _UNKNOWN, "relative_predicted_se": _UNKNOWN}
-    value = profile.quantity.value
-    stretch = value * (1 - value) if profile.quantity.scale == "logit" else value
+    slope = stretch(profile.quantity.value, profile.quantity.scale == "logit")
     return {
-        "predicted_se": Measured(stretch * profile.se, stretch * profile.se_error),
+        "predicted_se": Measured(slope * profile.se, slope * profile.se_error),
         "relative_predicted_se": Measured(profile.se, profile.se_error),
     }
 

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from epident.identifiability.estimator import Estimate
-from epident.identifiability.profiles import DEFAULT_TARGET
-from epident.identifiability.quantities import stated_targets
+from epident.identifiability.profiles import DEFAULT_TARGET, VERDICTS
+from epident.identifiability.quantities import infection_rates, stated_targets
+from epident.identifiability.roughness import fizzled_share
+from epident.inference.scales import on_line
 from epident.inference.summary import draw_priors, scale_of
 from epident.kernels.arrays import Floats
 from epident.model.study import Study
@@ -19,15 +21,10 @@ from epident.planning.validation.ranks import stack_ranks
 from epident.planning.validation.recovery import (
     LEADING_COLUMNS,
     empirical_verdict,
-    on_line,
     recovery_row,
 )
 from epident.planning.validation.replicates import OUTCOMES, Refitting, estimated_names
 from epident.running import Arrays
-
-VERDICTS = ("identifiable", "weak", "not identifiable")
-
-_FIZZLED = 0.1  # of the cohort infected
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +70,7 @@ class Trial:
     @property
     def fizzled(self) -> float:
         """The share of outbreaks that infected under a tenth of the cohort."""
-        return float((self.fits["cases"] < _FIZZLED * self.plan.size).mean())
+        return fizzled_share(self.fits["cases"], self.plan.size)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -119,7 +116,7 @@ class Trial:
     @property
     def focus(self) -> list[str]:
         """What decides the phase: the targets, or with none the rates of infection."""
-        rates = [*(route.parameter("beta") for route in self.fitted.routes), "xi"]
+        rates = infection_rates(self.fitted)
         choices = (
             [name for name in names if name in self.names] for names in (self.targets, rates)
         )
@@ -127,8 +124,8 @@ class Trial:
 
     def phase(self, column: str = "verdict") -> str:
         """The worst verdict in `focus`."""
-        verdicts = set(self.recovery.loc[self.focus, column]) & set(VERDICTS)
-        return max(verdicts, key=VERDICTS.index, default="")
+        found = set(self.recovery.loc[self.focus, column])
+        return next((verdict for verdict in reversed(VERDICTS) if verdict in found), "")
 
     def covariances(self, names: Sequence[str]) -> Floats:
         """Each posterior's, on the log and logit scales, for the replicates that have one."""

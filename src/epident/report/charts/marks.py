@@ -132,7 +132,7 @@ class Points(Mark):
         circles = "".join(
             f'<circle cx="{a:.2f}%" cy="{b:.1f}%" r="{self.radius}"/>'
             for a, b in _rows(x.place(self.x), y.place(self.y))
-            if 0 <= a <= 100 and 0 <= b <= 100
+            if 0 <= round(a, 6) <= 100 and 0 <= round(b, 6) <= 100
         )
         return f'<g fill="{self.colour}" fill-opacity="{self.opacity}">{circles}</g>'
 
@@ -190,16 +190,15 @@ class Cells(Mark):
     texts: Sequence[Sequence[str]] = ()
 
     def extent(self) -> tuple[Floats, Floats]:
-        return np.array([-0.5, len(self.colours[0]) - 0.5]), np.array(
-            [-0.5, len(self.colours) - 0.5]
-        )
+        rows, columns = np.shape(self.colours)
+        return np.array([-0.5, columns - 0.5]), np.array([-0.5, rows - 0.5])
 
     def svg(self, x: Ruler, y: Ruler) -> str:
         colours, parts = np.array(self.colours), []
         for colour in np.unique(colours):
             row, column = np.nonzero(colours == colour)
             parts.append(
-                Bars(column - 0.5, column + 0.5, row - 0.5, row + 0.5, colour=colour).svg(x, y)
+                Bars(column - 0.49, column + 0.49, row - 0.47, row + 0.47, colour=colour).svg(x, y)
             )
         for (j, k), text in np.ndenumerate(np.array(self.texts, dtype=str, ndmin=2)):
             ink = "#fff" if _is_dark(self.colours[j][k]) else INK

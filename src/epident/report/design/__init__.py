@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from epident.planning.design.comparison import Comparison
-from epident.report.design.advice import advice_section, caveats_section, precision_section
+from epident.report.design.advice import advice_section, precision_section
+from epident.report.design.assumptions import assumptions_section
 from epident.report.design.listing import designs_section, method_section
 from epident.report.design.phases import phases_section
 from epident.report.design.trade_offs import criteria_section, frontier_section, sizes_section
@@ -33,6 +34,6 @@ def brief_design_page(comparison: Comparison) -> Page:
     sections = [
         advice_section(comparison),
         precision_section(comparison),
-        caveats_section(comparison),
+        assumptions_section(comparison),
     ]
     return study_page(_KIND, comparison.study, sections)

@@ -3,19 +3,18 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from epident.files.messages import counted
+from epident.identifiability.roughness import FIZZLED, ROUGH_SE
+from epident.identifiability.scaling import can_be_resized
 from epident.planning.design.aims import stated_tests
-from epident.planning.design.assessment import FIZZLED, ROUGH_SE, Assessment
+from epident.planning.design.assessment import Assessment, Precision
 from epident.planning.design.choices import Choices
 from epident.planning.design.comparison import Comparison
 from epident.planning.design.criteria import CRITERIA
 from epident.planning.design.sizing import Sizing, size_for
-from epident.planning.settings import PEOPLE
 from epident.report.design.words import say_cost, say_design, say_se
 from epident.report.page import Section, Table
-from epident.report.words import count, in_prose, number, percent
+from epident.report.words import count, in_prose, number, percent, typical_cases
 
 _CUT_SHORT = (
     "The run reached its time limit, so this comparison is unfinished and its advice may change. "
@@ -58,29 +57,6 @@ def precision_section(comparison: Comparison) -> Section:
     return Section(f"What the {which} design should achieve", [table, *powers])
 
 
-def caveats_section(comparison: Comparison) -> Section:
-    one, points = comparison.choices.spotlight, []
-    if comparison.drawn:
-        points.append(
-            f"The values of {in_prose(comparison.drawn)} are drawn from their priors, and each "
-            f"standard error is a geometric mean over the draws. This design meets all its targets "
-            f"at {percent(one.assurance)} of {len(one.estimates)} draws. The study files written "
-            "here hold the priors' medians."
-        )
-    else:
-        points.append("All of this takes the values in the study file as the truth.")
-    if not (comparison.grid.spec.targets or comparison.grid.spec.power):
-        points.append(f"[design] states no targets, so {in_prose(list(one.precisions))} stand in.")
-    if not comparison.grid.spec.cost:
-        points.append("[design] states no costs, so each person and each answer counts as 1.")
-    if PEOPLE in comparison.grid.vary or comparison.sizing:
-        points.append(
-            "As the cohort's size changes, contacts a person are held fixed: eta, density, 1 - c "
-            "and a whole-cohort beta scale by 1 / (N - 1)."
-        )
-    return Section("What this assumes", [points])
-
-
 def _lead(comparison: Comparison) -> str:
     choices, has_budget = comparison.choices, comparison.choices.budget < math.inf
     tried = len(choices.assessments)
@@ -93,8 +69,10 @@ def _lead(comparison: Comparison) -> str:
         )
     if choices.cheapest:
         budget = say_cost(choices.budget)
-        return f"No design meets the targets within the budget of {budget}{_but(choices)}."
-    lead = f"No design meets the targets{_but(choices)} ({counted(tried, 'design')} assessed)."
+        return f"No design meets the targets within the budget of {budget}{_with_room(choices)}."
+    lead = (
+        f"No design meets the targets{_with_room(choices)} ({counted(tried, 'design')} assessed)."
+    )
     if comparison.sizing and (larger := comparison.sizing.smallest):
         lead += f" The nearest would with {larger.design.study.size:,} people."
     return lead
@@ -107,7 +85,7 @@ def _role(choices: Choices) -> str:
     return "cheapest adequate" if choices.cheapest else "nearest"
 
 
-def _but(choices: Choices) -> str:
+def _with_room(choices: Choices) -> str:
     return " with room to spare" * any(one.cost <= choices.budget for one in choices.maybe_cheaper)
 
 
@@ -121,12 +99,12 @@ def _if_none_will_do(comparison: Comparison) -> Iterator[str]:
         yield f"The cheapest design that clearly meets them {described}."
         return
     misses = [
-        f"{say_se(p)} for {name} (target {p.target:.3g})"
+        f"{say_se(p)} for {name} (target {p.target:.3g}{_margin(p)})"
         for name, p in one.precisions.items()
         if not p.is_clear
     ]
     gives = f" It gives a standard error of {in_prose(misses)}." if misses else ""
-    yield f"The nearest{' within the budget' * _limits(choices)} {described}.{gives}"
+    yield f"The nearest{' within the budget' * _does_budget_bind(choices)} {described}.{gives}"
     if not choices.affordable:
         yield f"Every design costs more than the budget of {say_cost(choices.budget)}."
     if math.isinf(size_for(one)):
@@ -134,21 +112,32 @@ def _if_none_will_do(comparison: Comparison) -> Iterator[str]:
     elif one.meets_targets == "no" and not comparison.sizing:
         yield (
             f"If information grew in step with the cohort, that design would need about "
-            f"{number(size_for(one), 2)} people. --smallest-cohort searches for the number."
+            f"{number(size_for(one), 2)} people."
+            + " --smallest-cohort searches for the number."
+            * can_be_resized(one.design.study)
         )
 
 
-def _limits(choices: Choices) -> bool:
+def _margin(precision: Precision) -> str:
+    is_close = precision.least <= precision.target
+    return f", or {number(precision.safe_target, 2)} with room to spare" * is_close
+
+
+def _does_budget_bind(choices: Choices) -> bool:
     return 0 < len(choices.affordable) < len(choices.assessments)
 
 
 def _on_close_calls(choices: Choices) -> Iterator[str]:
     if unsure := choices.maybe_cheaper:
         kind = "cheaper design" if choices.cheapest else "design"
+        first = unsure[0]
+        described = f"has {say_design(first)}, and costs {say_cost(first.cost)}"
+        if first is choices.spotlight:
+            described = "is the one above"
         yield (
             f"{counted(len(unsure), kind)} might do, but too narrowly to be recommended. "
-            f"{'The cheapest such' if unsure[1:] else 'It'} has {say_design(unsure[0])}, and costs "
-            f"{say_cost(unsure[0].cost)}. `epident validate --grid` can settle it."
+            f"{'The cheapest such' if unsure[1:] else 'It'} {described}. "
+            "`epident validate --grid` can settle it."
         )
 
 
@@ -163,6 +152,8 @@ def _on_best(comparison: Comparison) -> Iterator[str]:
     by = "" if choices.criterion == "targets" else f" by the {choices.criterion} criterion"
     rivals = choices.rivals
     tie = f" Monte Carlo error cannot tell it from {counted(len(rivals), 'other')}." * bool(rivals)
+    if best is choices.spotlight and not (choices.cheapest or by or tie):
+        return  # the nearest is the most precise by definition
     if best is choices.spotlight:
         which = _role(choices)
         yield f"The {which} design is also the most precise{within}{by}.{tie}"
@@ -190,13 +181,14 @@ def _on_size(sizing: Sizing) -> Iterator[str]:
 
 
 def _on_outbreaks(one: Assessment) -> Iterator[str]:
-    low, middle, high = map(count, np.quantile(one.cases, [0.05, 0.5, 0.95]))
-    yield (
+    studies = f"{len(one.cases):,} simulated studies of {one.design.study.size:,} people"
+    fizzles = (
         f"The outbreak fizzles out, infecting under {FIZZLED:.0%} of the cohort, in "
-        f"{percent(one.fizzled) if one.fizzled else 'none'} of {len(one.cases):,} simulated "
-        f"studies of {one.design.study.size:,} people. A typical one sees {middle} infections, and "
-        f"9 in 10 see {low} to {high}."
+        f"{percent(one.fizzled)} of {studies}."
+        if one.fizzled
+        else f"No outbreak fizzles out (infects under {FIZZLED:.0%} of the cohort) in {studies}."
     )
+    yield f"{fizzles} {typical_cases(one.cases)}"
     reasons = []
     if one.loose_targets:
         reasons.append(f"the standard error is over {ROUGH_SE} for {in_prose(one.loose_targets)}")
@@ -206,6 +198,6 @@ def _on_outbreaks(one: Assessment) -> Iterator[str]:
         reasons.append("the simulations may overstate the information")
     if reasons:
         yield (
-            f"The prediction is rough, because {in_prose(reasons)}. The expected information is "
-            "then a poor guide to any one study: check the design with `epident validate`."
+            f"The prediction is rough, because {', and '.join(reasons)}. The expected information "
+            "is then a poor guide to any one study: check the design with `epident validate`."
         )

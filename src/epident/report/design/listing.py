@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from epident.files.messages import counted
-from epident.planning.design.assessment import SURE, Assessment
+from epident.identifiability.profiles import SURE
+from epident.planning.design.assessment import Assessment
 from epident.planning.design.comparison import Comparison
 from epident.planning.settings import say_value
 from epident.report.design.words import say_cost, say_se
@@ -16,10 +17,7 @@ _MOST_ROWS = 100
 def designs_section(comparison: Comparison) -> Section:
     designs = sorted(comparison.choices.assessments, key=lambda one: one.cost)
     shown = f"The cheapest {_MOST_ROWS} are shown. " * (len(designs) > _MOST_ROWS)
-    caption = (
-        f"{shown}A * marks a rough prediction: a weak design, for which the expected information "
-        "is a poor guide. designs.csv has every design, and more columns."
-    )
+    caption = f"{shown}designs.csv has every design, and more columns."
     table = designs_table(designs[:_MOST_ROWS], caption)
     return Section("All designs", [table] if len(designs) > 1 else [])
 
@@ -31,7 +29,7 @@ def designs_table(designs: Sequence[Assessment], caption: str) -> Table:
             *map(say_value, one.design.settings.values()),
             say_cost(one.cost),
             one.meets_targets + "*" * one.is_rough,
-            *(say_se(p).replace(" ", "\N{NO-BREAK SPACE}") for p in one.precisions.values()),
+            *(say_se(p) for p in one.precisions.values()),
             percent(one.fizzled),
         )
         for one in designs
@@ -39,6 +37,8 @@ def designs_table(designs: Sequence[Assessment], caption: str) -> Table:
     header = (*settings, "Cost", "Meets targets", *(f"SE of {name}" for name in targets), "Fizzles")
     # A long name may then break after its dot.
     breakable = [name.replace(".", ".\N{ZERO WIDTH SPACE}") for name in header]
+    if any(one.is_rough for one in designs):
+        caption += " An asterisk marks a rough prediction, which is a poor guide to one study."
     return Table(breakable, rows, "l" * len(settings), caption)
 
 
@@ -55,11 +55,10 @@ def method_section(comparison: Comparison) -> Section:
         "errors exceed the predicted ones (by about 9% at 0.3).",
     ]
     if doubts:
-        failing = sum(one.meets_targets == "no" for one in doubts)
         points.append(
-            f"The phase of {counted(len(doubts), 'design')} is still in doubt"
-            + f", for {failing:,} of them only between weak and not identifiable" * bool(failing)
-            + ". A larger --effort, or a finer --precision, settles more."
+            f"For {counted(len(doubts), 'design')}, Monte Carlo error leaves in doubt whether the "
+            "targets are met. A larger --effort, or a finer --precision, settles more, but not a "
+            "design that lies on the edge."
         )
     if missed := len(comparison.grid.designs) - len(designs):
         points.append(f"Time ran out before {counted(missed, 'design')} could be assessed.")

@@ -12,10 +12,10 @@ from epident.planning.design.comparison import Comparison
 from epident.planning.design.criteria import CRITERIA
 from epident.report.charts import GREEN, GREY, INK, Axis, Chart, Line, Mark, Points, Rule, Spans
 from epident.report.design.listing import designs_table
-from epident.report.design.phases import PHASE_COLOURS
 from epident.report.design.words import say_cost, say_design
-from epident.report.information.verdicts import with_error
 from epident.report.page import Block, Figure, Section, Table
+from epident.report.phase_charts import PHASE_COLOURS
+from epident.report.words import plus_minus
 
 _RATIO = "worst standard error / target"
 
@@ -41,7 +41,9 @@ def frontier_section(comparison: Comparison) -> Section:
         f"A point is a design, placed by {CRITERIA[criterion]}; any for which that is unbounded "
         "are left out. Strokes reach two Monte Carlo errors each way."
     )
-    table = designs_table(frontier, "Each is more precise than all that cost no more.")
+    table = designs_table(
+        frontier, "The frontier: each is more precise than all that cost no more."
+    )
     chart = Chart(marks, x, Axis(label, "log"), height=260)
     return Section("Cost against precision", [Figure([chart], caption), table])
 
@@ -52,7 +54,7 @@ def criteria_section(comparison: Comparison) -> Section:
         choices = replace(comparison.choices, criterion=criterion)
         if best := choices.best:
             score = choices.score(best)
-            value = with_error(score.value, score.value * score.error)
+            value = plus_minus(score.value, score.value * score.error)
             rows.append((criterion, say_cost(best.cost), value, str(len(choices.rivals))))
             details.append(f"Best: {say_design(best)}. The criterion is {meaning}.")
         else:
@@ -61,7 +63,7 @@ def criteria_section(comparison: Comparison) -> Section:
     caption = (
         "Smaller is better. D, A and E cover the parameters that every design estimates, so one "
         "that no design can determine leaves them unbounded. Ties are designs within Monte Carlo "
-        f"error of the best; replicates went to breaking those of {comparison.choices.criterion}."
+        f"error of the best. Work went to breaking those of `{comparison.choices.criterion}`."
     )
     table = Table(("Criterion", "Cost", "Value", "Ties"), rows, "l", caption, details)
     is_wanted = len(comparison.choices.affordable) > 1

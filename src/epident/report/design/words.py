@@ -7,8 +7,7 @@ from epident.files.messages import counted
 from epident.model.study import Study
 from epident.planning.design.assessment import Assessment, Precision
 from epident.planning.settings import DENSITY, DURATION, PEOPLE, is_number, say_value
-from epident.report.information.verdicts import with_error
-from epident.report.words import count, in_prose, number
+from epident.report.words import count, in_prose, number, plus_minus
 
 
 def say_design(one: Assessment) -> str:
@@ -24,7 +23,7 @@ def say_cost(cost: float) -> str:
 
 def say_se(precision: Precision) -> str:
     if precision.se < math.inf:
-        return with_error(precision.se, precision.se * precision.score.error)
+        return plus_minus(precision.se, precision.se * precision.score.error)
     return f"over {number(precision.least, 2)}" if precision.least < math.inf else "infinite"
 
 

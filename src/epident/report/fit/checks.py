@@ -36,7 +36,7 @@ def sensitivity_section(sensitivities: Sequence[Sensitivity]) -> Section:
     if notable:
         rows = [(s.quantity, f"{s.shift:+.2f}", s.prior) for s in notable[:_MOST_SENSITIVITIES]]
         header = ("Estimate", "Shift", "Mostly by the prior of")
-        lead += " these estimates most, by about so many posterior standard deviations."
+        lead += " these estimates most. Each shift is in posterior standard deviations."
         blocks = [lead, Table(header, rows, align="lrl")]
     conflicts = [one for one in sensitivities if one.is_conflict]
     warning = (

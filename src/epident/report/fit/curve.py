@@ -90,6 +90,7 @@ def _peak(study: Study, times: Floats, infectious: Floats) -> str:
         return "Most likely, nobody was infectious during the study."
     peaks = times[infectious.argmax(axis=1)][heights > 0]
     when = with_interval(peaks, lambda time: moment(study.clock, float(f"{time:.3g}")))
+    when = when.replace("(time ", "(").replace("to time ", "to ")
     return (
         f"The number infectious at once peaked at {with_interval(heights, count)}, around {when}."
     )

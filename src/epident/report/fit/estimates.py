@@ -4,6 +4,7 @@ import numpy as np
 
 from epident.inference.summary import scale_of
 from epident.kernels.arrays import Floats
+from epident.model.study import Study
 from epident.report.charts import BLUE, GREY, RED, Axis, Band, Bars, Chart, Mark, Rule, tint
 from epident.report.fit.view import FitView
 from epident.report.page import Block, Figure, Section, Table
@@ -13,9 +14,7 @@ _BINS = 28
 
 
 def estimates_section(view: FitView) -> Section:
-    blocks: list[Block] = [estimates_table(view)]
-    if fixed := [f"{p.name} = {p.value:g}" for p in view.study.parameters if p.fixed]:
-        blocks.append(f"Held fixed: {', '.join(fixed)}.")
+    blocks: list[Block] = [estimates_table(view), *held_fixed(view.study)]
     if view.priors:
         caption = (
             "Rates are on a log scale and probabilities on a logit scale, and each shape is scaled "
@@ -23,6 +22,12 @@ def estimates_section(view: FitView) -> Section:
         )
         blocks.append(Figure([_against_prior(view, name) for name in view.priors], caption, 3))
     return Section("Estimates and their priors", blocks)
+
+
+def held_fixed(study: Study) -> list[str]:
+    """A paragraph, if anything is."""
+    fixed = [f"{p.name} = {p.value:g}" for p in study.parameters if p.fixed]
+    return [f"Held fixed: {', '.join(fixed)}."] if fixed else []
 
 
 def estimates_table(view: FitView) -> Table:

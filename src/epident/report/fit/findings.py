@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from epident.inference.summary import MOSTLY_PRIOR, MOVED, PARTLY_PRIOR
+from epident.model.study import Study
 from epident.report.fit.view import FitView
 from epident.report.page import Section
-from epident.report.words import count, in_prose, percent, source_words, with_interval
+from epident.report.words import chance, count, in_prose, percent, source_words, with_interval
 
 _PERIODS = {
     "kappa": ("latent period, from infection to being infectious,", "Nobody becomes infectious"),
@@ -60,7 +61,7 @@ def _reproduction(view: FitView) -> Iterator[str]:
     if r0.any():
         yield (
             f"R0 is {with_interval(r0)}: the number whom one case would infect if the rest of the "
-            f"cohort were susceptible. The chance that it is above 1 is {_chance(np.mean(r0 > 1))}."
+            f"cohort were susceptible. The chance that it is above 1 is {chance(np.mean(r0 > 1))}."
             + _caution(view, "R0")
         )
 
@@ -70,7 +71,7 @@ def _sources(view: FitView) -> Iterator[str]:
     shares = {words: view.draws(f"share.{name}") for name, words in sources.items()}
     none = np.mean(sum(shares.values()) == 0)
     if none > 0.05:
-        yield f"The chance that nobody was newly infected during the study is {_chance(none)}."
+        yield f"The chance that nobody was newly infected during the study is {chance(none)}."
     if none < 0.5 and len(shares) > 1:
         ranked = sorted(shares, key=lambda words: -shares[words].mean())
         parts = [f"{with_interval(shares[words], percent)} {words}" for words in ranked]
@@ -90,11 +91,16 @@ def _periods(view: FitView) -> Iterator[str]:
             yield f"The mean {period} {verb} {length}.{_caution(view, name)}"
 
 
+def ratio_names(study: Study) -> list[str]:
+    """Of the covariates, and of the changes over time."""
+    changes = [*study.disease.changes, *(c for route in study.routes for c in route.changes)]
+    return [effect.ratio for effect in study.disease.effects] + [c.ratio for c in changes]
+
+
 def _ratios(view: FitView) -> Iterator[str]:
     """Covariates, changes over time and hidden cases, which are often why a study was run."""
     study = view.study
-    changes = [*study.disease.changes, *(c for route in study.routes for c in route.changes)]
-    names = [effect.ratio for effect in study.disease.effects] + [c.ratio for c in changes]
+    names = ratio_names(study)
     for name in (*names, "asymptomatic"):
         if name in study.parameters.free_names:
             draws, meaning = view.draws(name), study.parameters[name].meaning
@@ -124,8 +130,3 @@ def _against_truth(view: FitView) -> Iterator[str]:
 
 def _caution(view: FitView, name: str) -> str:
     return " This is mostly prior." if view.summary["verdict"].get(name) == MOSTLY_PRIOR else ""
-
-
-def _chance(share: float | np.floating) -> str:
-    """A share of draws can never show that something is certain."""
-    return percent(float(np.clip(share, 0.001, 0.999)))

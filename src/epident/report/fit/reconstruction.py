@@ -44,11 +44,10 @@ def _kinds(study: Study, sources: Sources) -> list[str]:
 def _findings(
     study: Study, cases: pd.DataFrame, likely: pd.DataFrame, sources: Sources
 ) -> Iterator[str]:
-    blamed = f"{len(likely):,} of them have" if len(likely) else "None of them has"
     yield (
-        f"Taken one by one, {counted(len(cases), 'infection')} came out more likely than not. "
-        f"{blamed} an infector and route that are more likely than not. infections.csv and "
-        "infectors.csv have the probabilities."
+        f"Taken one by one, {counted(len(cases), 'infection')} came out more likely than not, and "
+        f"for {f'{len(likely):,}' if len(likely) else 'none'} of them so did one infector and "
+        "route. infections.csv and infectors.csv have the probabilities."
     )
     for name in _kinds(study, sources):
         row = {

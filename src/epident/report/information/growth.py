@@ -4,8 +4,8 @@ import pandas as pd
 
 from epident.identifiability.asymptotics import Series
 from epident.report.charts import COLOURS, Axis, Chart, Line, Mark, Points, Spans
-from epident.report.information.verdicts import with_error
 from epident.report.page import Block, Figure, Section, Table
+from epident.report.words import plus_minus
 
 
 def growth_section(series: Series, table: pd.DataFrame, *, is_done: bool) -> Section:
@@ -17,7 +17,7 @@ def growth_section(series: Series, table: pd.DataFrame, *, is_done: bool) -> Sec
     )
     figure = Figure([_chart(series, str(name), rows) for name, rows in by_name], caption, 3)
     rows = [
-        (str(name), str(line), *map(with_error, part["information"], part["mcse"]))
+        (str(name), str(line), *map(plus_minus, part["information"], part["mcse"]))
         for (name, line), part in table.groupby(["quantity", "line"], sort=False)
     ]
     header = ("Quantity", "Data", *(f"{setting:g}" for setting in series.settings))

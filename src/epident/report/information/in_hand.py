@@ -8,9 +8,9 @@ from epident.report.information.verdicts import (
     remedies_section,
     verdict_points,
     verdicts_table,
-    with_error,
 )
 from epident.report.page import Block, Figure, Section
+from epident.report.words import plus_minus
 
 
 def in_hand_section(analysis: Analysis) -> Section:
@@ -20,11 +20,16 @@ def in_hand_section(analysis: Analysis) -> Section:
         "the log and logit scales. After ± comes the Monte Carlo error. The intervals above remain "
         "the ones to quote."
     )
+    if analysis.from_posterior:
+        caption += (
+            " † Noise hid this curvature, so it is what the posterior adds to the prior's "
+            "precision, which other parameters' priors may have helped."
+        )
     blocks: list[Block] = [
         verdict_points(analysis),
-        verdicts_table(list(analysis.profiles.values()), caption),
-        f"The smallest eigenvalue of the information is {with_error(*spectrum.lambda_min)}, and "
-        f"its trace is {with_error(*spectrum.trace_ratio)} of the complete data's.",
+        verdicts_table(list(analysis.profiles.values()), caption, analysis.from_posterior),
+        f"The smallest eigenvalue of the information is {plus_minus(*spectrum.lambda_min)}, and "
+        f"its trace is {plus_minus(*spectrum.trace_ratio)} of the complete data's.",
     ]
     if spectrum.lambda_min.value < -2 * spectrum.lambda_min.error:
         blocks.append(

@@ -15,6 +15,10 @@ SHARES_CAPTION = (
     "and contact histories known."
 )
 
+_VIEWS_CAPTION = (
+    "Standard errors if more were known: true states and links at the same rounds (no error), "
+    "everyone's disease times (times known), or those and all contact histories (all known)."
+)
 _SHARE = Axis(limits=(0, 1), is_percent=True, ticks=4)
 
 
@@ -45,7 +49,7 @@ def losses_section(plan: PlanAnalysis) -> Section:
         for name, profile in estimate.profiles.items()
     ]
     header = ("Quantity", "As planned", *["No error"] * bool(perfect), "Times known", "All known")
-    blocks.append(Table(header, rows, caption="Standard errors, if more were known."))
+    blocks.append(Table(header, rows, caption=_VIEWS_CAPTION))
     return Section("Where the information went", blocks)
 
 
@@ -70,6 +74,7 @@ def _stacked(names: list[str], parts: list[tuple[np.ndarray, str, str]]) -> Char
     rows, left = np.arange(len(names)), np.zeros(len(names))
     marks: list[Mark] = []
     for right, colour, label in parts:
-        marks.append(Bars(left, right, rows - 0.36, rows + 0.36, colour=colour, label=label))
+        shown = label if (right - left > 1e-6).any() else ""
+        marks.append(Bars(left, right, rows - 0.36, rows + 0.36, colour=colour, label=shown))
         left = right
     return Chart(marks, _SHARE, Axis(categories=names), height=22 * len(names))

@@ -8,22 +8,21 @@ from epident.identifiability.estimator import Analysis
 from epident.identifiability.plan import PlanAnalysis
 from epident.identifiability.spectrum import Spectrum
 from epident.report.charts import Axis, Chart, Points, Spans
-from epident.report.information.verdicts import with_error
 from epident.report.page import Block, Figure, Section, Table
-from epident.report.words import count
+from epident.report.words import count, plus_minus
 
 
 def matrices_section(analysis: Analysis, spectrum: Spectrum, scale: str) -> Section:
     size, rank = analysis.matrices.span.shape
     rows = [
         ("Directions that are exactly flat", f"{size - rank} of {size}"),
-        ("Smallest eigenvalue", with_error(*spectrum.lambda_min)),
-        ("Largest eigenvalue", with_error(*spectrum.eigenvalues[-1])),
+        ("Smallest eigenvalue", plus_minus(*spectrum.lambda_min)),
+        ("Largest eigenvalue", plus_minus(*spectrum.eigenvalues[-1])),
         (
             "Condition number",
-            with_error(*spectrum.condition).replace("infinite", "may be infinite"),
+            plus_minus(*spectrum.condition).replace("infinite", "may be infinite"),
         ),
-        ("Trace, as a share of the complete data's", with_error(*spectrum.trace_ratio)),
+        ("Trace, as a share of the complete data's", plus_minus(*spectrum.trace_ratio)),
     ]
     scales = "the natural scale" if scale == "natural" else "the log and logit scales"
     caption = (

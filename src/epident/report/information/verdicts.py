@@ -1,40 +1,35 @@
 """Standard errors and verdicts, in words, in a table and as a chart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from epident.identifiability.confounding import find_confounding, remedy
 from epident.identifiability.estimator import Analysis, Estimate
 from epident.identifiability.profiles import VERDICTS, Profile
-from epident.report.charts import BLUE, INK, ORANGE, RED, Axis, Chart, Mark, Points, Spans
+from epident.identifiability.roughness import ROUGH_SE, are_erratic
+from epident.report.charts import INK, Axis, Chart, Mark, Points, Spans
 from epident.report.page import Block, Figure, Section, Table
-from epident.report.words import count, in_prose, number
-
-_COLOURS = dict(zip(VERDICTS, (BLUE, ORANGE, RED), strict=True))
-_FEW_CASES = 10
-_MARGIN = "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"
+from epident.report.phase_charts import PHASE_COLOURS
+from epident.report.words import in_prose, number, plus_minus, typical_cases
 
 
 def findings_section(estimate: Estimate) -> Section:
     points = verdict_points(estimate)
-    low, middle, high = map(count, np.quantile(estimate.cases, [0.05, 0.5, 0.95]))
-    points.append(f"A typical study sees {middle} infections, and 9 in 10 see {low} to {high}.")
-    if np.quantile(estimate.cases, 0.25) < max(_FEW_CASES, estimate.cases.mean() / 2):
+    points.append(typical_cases(estimate.cases))
+    if are_erratic(estimate.cases):
         points[-1] += (
             " With outbreaks so small or so variable, a predicted standard error is only a rough "
             "guide to any one study."
         )
+    elif any(ROUGH_SE < profile.se < math.inf for profile in estimate.profiles.values()):
+        points.append(f"A predicted standard error over {ROUGH_SE} is only a rough guide.")
     return Section("In short", [points])
 
 
-def _is_unclear(profile: Profile) -> bool:
-    return profile.se == math.inf and profile.least_se < 1
-
-
 def verdict_points(analysis: Analysis) -> list[str]:
-    unclear = [n for n, p in analysis.profiles.items() if _is_unclear(p)]
+    unclear = [n for n, p in analysis.profiles.items() if p.is_unclear]
     profiles, points = {n: p for n, p in analysis.profiles.items() if n not in unclear}, []
     leads = ("Identifiable to within the target", "Only weakly identifiable", "Not identifiable")
     for verdict, lead in zip(VERDICTS, leads, strict=True):
@@ -60,14 +55,14 @@ def verdicts_section(estimate: Estimate) -> Section:
     return Section("Predicted standard errors", blocks)
 
 
-def verdicts_table(profiles: Sequence[Profile], caption: str) -> Table:
+def verdicts_table(
+    profiles: Sequence[Profile], caption: str, daggered: Collection[str] = ()
+) -> Table:
     rows = [
         (
             p.quantity.name,
-            "too noisy to judge"
-            if _is_unclear(p)
-            else p.verdict + " (borderline)" * p.is_borderline,
-            "" if _is_unclear(p) else say_se(p),
+            "too noisy to judge" if p.is_unclear else p.verdict + " (borderline)" * p.is_borderline,
+            "" if p.is_unclear else say_se(p) + "†" * (p.quantity.name in daggered),
             f"{p.quantity.target:g}",
             number(p.quantity.value),
         )
@@ -79,26 +74,15 @@ def verdicts_table(profiles: Sequence[Profile], caption: str) -> Table:
 
 def remedies_section(analysis: Analysis) -> Section:
     missed = [name for name, p in analysis.profiles.items() if p.verdict != "identifiable"]
-    missed = [name for name in missed if not _is_unclear(analysis.profiles[name])]
+    missed = [name for name in missed if not analysis.profiles[name].is_unclear]
     points = [f"{name}: {remedy(analysis, name)}" for name in missed]
     return Section("What would help", [points] if points else [])
 
 
 def say_se(profile: Profile) -> str:
     if profile.se < math.inf:
-        return with_error(profile.se, profile.se_error)
+        return plus_minus(profile.se, profile.se_error)
     return f"over {number(profile.least_se, 2)}" if profile.least_se < math.inf else "infinite"
-
-
-def with_error(value: float, error: float) -> str:
-    """As in "0.31 ± 0.02": to the error's first digit, but to at most four of the value's."""
-    if not error > 1e-4 * abs(value):
-        return number(value)
-    places = -math.floor(math.log10(max(error, 1e-3 * abs(value))))
-    if not -9 < places < 7:
-        return f"{number(value, 2)}{_MARGIN}{number(error, 1)}"
-    shown, margin = round(value, places) + 0.0, max(round(error, places), 10.0**-places)
-    return f"{shown:,.{max(places, 0)}f}{_MARGIN}{margin:,.{max(places, 0)}f}"
 
 
 def _chart(profiles: Sequence[Profile]) -> Chart:
@@ -107,7 +91,7 @@ def _chart(profiles: Sequence[Profile]) -> Chart:
     marks: list[Mark] = [
         Spans(target, target, rows - 0.5, rows + 0.5, 1, colour=INK, label="target")
     ]
-    for verdict, colour in _COLOURS.items():
+    for verdict, colour in PHASE_COLOURS.items():
         if (has := np.array([p.verdict == verdict for p in profiles])).any():
             reach = np.exp(2 * error[has] / se[has])
             marks.append(

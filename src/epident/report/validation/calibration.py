@@ -14,7 +14,7 @@ from epident.planning.validation.ranks import (
 from epident.planning.validation.trial import Trial
 from epident.report.charts import GREY, Axis, Band, Bars, Chart
 from epident.report.page import Block, Figure, Section, Table
-from epident.report.words import number
+from epident.report.words import number, percent
 
 _BINS = 10
 _TITLE = "Calibration"
@@ -54,7 +54,7 @@ def _table(trial: Trial, test: pd.DataFrame) -> Table:
     rows = [
         (
             str(name),
-            number(row["coverage"], 2),
+            "" if np.isnan(row["coverage"]) else percent(row["coverage"]),
             *(f"{row[key]:z.1f}" if row["replicates"] > 1 else "" for key in ("shift", "spread")),
             number(row["p_value"], 2),
         )
@@ -72,8 +72,8 @@ def _histogram(ranks: "pd.Series[float]") -> Chart:
     expected = len(ranks) / _BINS
     margin = 2 * np.sqrt(expected * (1 - 1 / _BINS))
     marks = [
-        Bars(edges[:-1] + 0.005, edges[1:] - 0.005, 0, counts),
         Band([0, 1], [max(expected - margin, 0)] * 2, [expected + margin] * 2, 0.3, colour=GREY),
+        Bars(edges[:-1] + 0.005, edges[1:] - 0.005, 0, counts),
     ]
     upright = Axis(limits=(0, None), ticks=3, is_count=True)
     return Chart(marks, Axis(limits=(0, 1), ticks=2), upright, str(ranks.name), 100)

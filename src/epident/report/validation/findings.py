@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from epident.identifiability.roughness import FIZZLED, ROUGH_SE
 from epident.planning.validation.misfit import unused_tables
 from epident.planning.validation.recovery import LEVEL, shortfall_p_value
 from epident.planning.validation.trial import Trial
 from epident.report.page import Section
-from epident.report.words import in_prose, number, percent
+from epident.report.words import in_prose, number, percent, plus_minus
 
 FEWEST_TO_COMPARE = 10  # replicates: with fewer, a Monte Carlo error is itself too rough
 
 _FALSE_ALARMS = 0.05  # over all quantities
-_WELL_DETERMINED = 0.35  # a relative standard error
 _AGREEMENT = 0.2
 
 
@@ -25,8 +25,8 @@ def findings_section(trial: Trial) -> Section:
         points.append("There are too few estimates to judge bias or precision. Use 100 or more.")
     if trial.fizzled:
         points.append(
-            f"In {percent(trial.fizzled)} of the replicates under a tenth of the cohort was "
-            "infected. They are in every figure."
+            f"The outbreak fizzled out, infecting under {FIZZLED:.0%} of the cohort, in "
+            f"{percent(trial.fizzled)} of the replicates. They are in every figure."
         )
     return Section("Findings", [points], coverage_warnings(trial))
 
@@ -85,7 +85,7 @@ def _bias(table: pd.DataFrame) -> str:
     if biased.empty:
         return "No estimate has a bias that is both clear and over a quarter of its spread."
     parts = [
-        f"{name} ({number(row['mean_estimate'])} on average, for {number(row['truth'])})"
+        f"{name} ({number(row['mean_estimate'])} on average, against a true {number(row['truth'])})"
         for name, row in biased.iterrows()
     ]
     return f"The estimates are biased for {in_prose(parts)}."
@@ -95,7 +95,7 @@ def _predictions(trial: Trial, table: pd.DataFrame) -> list[str]:
     if trial.prediction is None or trial.refitting.fitted:
         return []
     table = table.dropna(subset=["relative_predicted_se", "relative_empirical_se"])
-    is_sharp = table["relative_predicted_se"] <= _WELL_DETERMINED
+    is_sharp = table["relative_predicted_se"] <= ROUGH_SE
     sharp, points = table[is_sharp], []
     predicted, found = sharp["relative_predicted_se"], sharp["relative_empirical_se"]
     noise = np.hypot(sharp["relative_predicted_se_mcse"], sharp["relative_empirical_se_mcse"])
@@ -135,7 +135,7 @@ def _targets(trial: Trial, table: pd.DataFrame) -> list[str]:
         if found <= target and table["verdict"][name] != "identifiable":
             verdict = "is met only with the prior's help, and the intervals are wide"
         points.append(
-            f"The target of {target:g} for {name} {verdict}: its relative error is "
-            f"{number(found, 2)} ± {number(error, 1)}."
+            f"The target of {target:g} for {name} {verdict}: its relative RMSE is "
+            f"{plus_minus(found, error)}."
         )
     return points

@@ -1,21 +1,19 @@
 """The empirical phase diagram: what each design of a grid recovered."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 
+from epident.identifiability.profiles import VERDICTS
 from epident.planning.grid import label_of
 from epident.planning.settings import say_value
 from epident.planning.validation.phases import beta_xi_correlation
-from epident.planning.validation.trial import VERDICTS, Trial
-from epident.report.charts import GREEN, GREY, ORANGE, RED, Axis, Cells, Chart, tint
+from epident.planning.validation.trial import Trial
+from epident.report.charts import GREY, RED, Chart, tint
 from epident.report.page import Block, Figure, Section, Table
+from epident.report.phase_charts import Cell, cells_chart, correlation_cell, phase_cell, ratio_text
 from epident.report.validation.findings import FEWEST_TO_COMPARE, undercovered
-from epident.report.validation.recovery import with_error
+from epident.report.validation.recovery import say_predicted, with_error
 from epident.report.words import in_prose, number, percent
-
-Cell = Callable[[Trial], tuple[str, str]]  # a colour and a text
-
-_COLOURS = dict(zip((*VERDICTS, ""), (GREEN, ORANGE, RED, GREY), strict=True))
-_ROW = 40  # pixels
 
 
 def phases_section(trials: Sequence[Trial]) -> Section:
@@ -45,80 +43,84 @@ def _findings(trials: Sequence[Trial]) -> list[str]:
             f"The information predicted the same phase for {same} of them. It knows no prior, "
             "whereas these fits use the study's."
         )
+    if fizzled := max(trial.fizzled for trial in trials):
+        points.append(f"The outbreak fizzled out in up to {percent(fizzled)} of a design's runs.")
     if min(len(trial.results) for trial in trials) < FEWEST_TO_COMPARE:
         points.append("With so few replicates, chance decides many of these verdicts.")
     return points
 
 
-def _diagrams(trials: Sequence[Trial]) -> list[Figure]:
+def _diagrams(trials: Sequence[Trial]) -> Iterator[Block]:
     """Over the first two settings, and again for each combination of any others."""
     keys = list(trials[0].design.settings)
     panels: dict[str, list[Trial]] = {}
     for trial in trials:
         others = {key: trial.design.settings[key] for key in keys[2:]}
-        panels.setdefault(f"With {label_of(others)}. " if others else "", []).append(trial)
-    views: dict[str, Cell] = {
-        "Found, with the worst relative RMSE or SD": _found,
-        "Predicted, with the worst relative error": _predicted,
+        panels.setdefault(f"With {label_of(others)}:" if others else "", []).append(trial)
+    views = {
+        "Phase found": _found,
+        "Phase predicted": _predicted,
         "Lowest coverage": _coverage,
-        "Posterior correlation of beta and xi": _correlation,
+        "Posterior correlation of beta with xi": _correlation,
     }
-    caption = "In the first two, green is identifiable, amber weak and red not identifiable."
-    return [
-        Figure([_chart(panel, keys, *view) for view in views.items()], label + caption, columns=2)
-        for label, panel in panels.items()
-    ]
+    caption = (
+        "The number in a phase is the largest ratio of an error to its target, so identifiable "
+        "means 1 or less. The error found is the larger of the RMSE and the posterior's SD."
+    )
+    for label, panel in panels.items():
+        yield label
+        yield Figure([_chart(panel, keys[:2], *view) for view in views.items()], caption, 2)
 
 
-def _chart(trials: Sequence[Trial], keys: Sequence[str], title: str, cell: Cell) -> Chart:
+def _chart(
+    trials: Sequence[Trial], keys: Sequence[str], title: str, cell: Callable[[Trial], Cell]
+) -> Chart:
     """The grid lists its designs with the last setting changing fastest."""
-    axes = [
-        Axis(key, categories=list(dict.fromkeys(say_value(t.design.settings[key]) for t in trials)))
-        for key in keys[:2]
-    ]
-    across, down = axes[0], axes[1] if axes[1:] else Axis(categories=[""])
-    height = len(down.categories)
-    rows = [[cell(trial) for trial in trials[k::height]] for k in range(height)]
-    colours, texts = ([[one[part] for one in row] for row in rows] for part in (0, 1))
-    return Chart([Cells(colours, texts)], across, down, title, _ROW * height)
+    settings = {
+        key: list(dict.fromkeys(say_value(trial.design.settings[key]) for trial in trials))
+        for key in keys
+    }
+    cells, width = list(map(cell, trials)), len(settings[keys[-1]])
+    return cells_chart(title, settings, [cells[k : k + width] for k in range(0, len(cells), width)])
 
 
-def _found(trial: Trial) -> tuple[str, str]:
-    worst = trial.recovery.loc[trial.focus, ["relative_rmse", "relative_posterior_sd"]].max().max()
-    return tint(_COLOURS[trial.phase()], 0.5), number(worst, 2)
+def _found(trial: Trial) -> Cell:
+    rows = trial.recovery.loc[trial.focus]
+    errors = rows[["relative_rmse", "relative_posterior_sd"]].max(axis=1)
+    return phase_cell(trial.phase(), number((errors / rows["target"]).max(), 2))
 
 
-def _predicted(trial: Trial) -> tuple[str, str]:
-    worst = trial.recovery["relative_predicted_se"][trial.focus].max()
-    return tint(_COLOURS[trial.phase("predicted_verdict")], 0.5), number(worst, 2)
+def _predicted(trial: Trial) -> Cell:
+    profiles = trial.prediction.profiles if trial.prediction else {}
+    judged = [profiles[name] for name in trial.focus if name in profiles]
+    ratio = max((p.se / p.quantity.target for p in judged), default=math.nan)
+    least = max((p.least_se / p.quantity.target for p in judged), default=math.nan)
+    return phase_cell(trial.phase("predicted_verdict"), ratio_text(ratio, least))
 
 
-def _coverage(trial: Trial) -> tuple[str, str]:
+def _coverage(trial: Trial) -> Cell:
     shares = trial.recovery["coverage"][trial.focus].dropna()
     is_low = bool(set(undercovered(trial)) & set(trial.focus))
-    return tint(RED if is_low else GREY, 0.3), percent(shares.min()) if len(shares) else ""
+    return Cell(tint(RED if is_low else GREY, 0.3), percent(shares.min()) if len(shares) else "")
 
 
-def _correlation(trial: Trial) -> tuple[str, str]:
-    value = beta_xi_correlation(trial)
-    return (
-        (tint(GREY, 0.1 + 0.9 * abs(value)), f"{value:z.2f}") if number(value) else ("#ffffff", "")
-    )
+def _correlation(trial: Trial) -> Cell:
+    return correlation_cell(beta_xi_correlation(trial))
 
 
 def _table(trials: Sequence[Trial]) -> Table:
     rows = [
         (
-            *("" if k else say_value(value) for value in trial.design.settings.values()),
-            name,
-            (row := trial.recovery.loc[trial.focus].iloc[k])["verdict"],
+            *map(say_value, trial.design.settings.values()),
+            str(name),
+            row["verdict"],
             with_error(row, "relative_rmse"),
             number(row["relative_posterior_sd"], 2),
-            number(row["relative_predicted_se"], 2),
+            say_predicted(trial, str(name)),
             with_error(row, "coverage"),
         )
         for trial in trials
-        for k, name in enumerate(trial.focus)
+        for name, row in trial.recovery.loc[trial.focus].iterrows()
     ]
     keys = list(trials[0].design.settings)
     header = (*keys, "Parameter", "Verdict", "RMSE", "SD", "Predicted", "Coverage")

@@ -21,8 +21,9 @@ from epident.report.charts import (
     Rule,
     Spans,
 )
+from epident.report.information.verdicts import say_se
 from epident.report.page import Figure, Section, Table
-from epident.report.words import number
+from epident.report.words import number, plus_minus
 
 _MOST_SHOWN = 100  # intervals in a chart
 _ROW = 22  # pixels
@@ -32,12 +33,9 @@ def with_error(row: "pd.Series[float]", column: str) -> str:
     return plus_minus(row[column], row[f"{column}_mcse"])
 
 
-def plus_minus(value: float, error: float) -> str:
-    """A figure and its Monte Carlo error, both to the place of the error's first digit or two."""
-    if not (math.isfinite(value) and 1e-7 < error < 1e7):
-        return number(value)
-    places = max(0, -math.floor(math.log10(error / 3)))
-    return f"{value:z,.{places}f}\u00a0±\u00a0{error:,.{places}f}"
+def say_predicted(trial: Trial, name: str) -> str:
+    profile = trial.prediction.profiles.get(name) if trial.prediction else None
+    return say_se(profile) if profile else ""
 
 
 def recovery_section(trial: Trial) -> Section:
@@ -63,9 +61,14 @@ def recovery_section(trial: Trial) -> Section:
 
 def errors_section(trial: Trial) -> Section:
     table = trial.recovery
-    columns = ("relative_predicted_se", "relative_empirical_se", "relative_posterior_sd")
+    columns = ("relative_empirical_se", "relative_posterior_sd")
     rows = [
-        (str(name), *(with_error(row, column) for column in columns), row["verdict"])
+        (
+            str(name),
+            say_predicted(trial, str(name)),
+            *(with_error(row, column) for column in columns),
+            row["verdict"],
+        )
         for name, row in table.iterrows()
     ]
     header = ("Parameter", "Predicted", "Spread of estimates", "Posterior SD", "Verdict")
@@ -82,7 +85,7 @@ def errors_section(trial: Trial) -> Section:
     charts = [
         Chart(errors, Axis(scale="log", ticks=4), names, "Standard error", height),
         Chart(
-            coverage, Axis(limits=(None, 1.01), is_percent=True, ticks=4), names, "Coverage", height
+            coverage, Axis(limits=(None, 1), is_percent=True, ticks=4), names, "Coverage", height
         ),
     ]
     figure = Figure(charts, "Lines reach two Monte Carlo errors each way.", columns=2)
