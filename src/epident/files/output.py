@@ -69,7 +69,7 @@ def _cannot_write(target: Path, error: OSError) -> InputError:
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
     """SQLite's lock on an empty file binds threads and processes, and ends with its holder."""
-    with closing(sqlite3.connect(folder / _LOCK, _PATIENCE, isolation_level=None)) as lock:
+    with closing(sqlite3.connect(folder / _LOCK, timeout=_PATIENCE, isolation_level=None)) as lock:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         yield
 
