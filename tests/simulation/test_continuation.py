@@ -16,7 +16,7 @@ from epident.model.disease import Change
 from epident.model.errors import InputError
 from epident.model.history import NO_SOURCE, History
 from epident.model.routes import LinkRates, LogRoute
-from epident.simulation import Simulator, continue_history, simulate
+from epident.simulation import Simulator, simulate
 
 
 def check_form(study, history):
@@ -53,7 +53,7 @@ def spells_until(links, cut):
 def test_a_continuation_is_a_sound_history_with_the_same_past(name, seed, cut):
     study, rng = OUTBREAKS[name], np.random.default_rng(seed)
     old = simulate(study, rng).history
-    new = continue_history(study, old, cut, study.parameters.stated_values(), rng)
+    new = Simulator(study).continue_history(old, cut, study.parameters.stated_values(), rng)
     check_form(study, old)
     check_form(study, new)
     for person in np.flatnonzero(study.cohort.entry <= cut):
@@ -76,8 +76,8 @@ def test_a_period_under_way_has_its_conditional_residual(age, shape, predates_en
         History(paths, nobody, nobody, np.zeros(people, bool), {}),
         age + onset * (not predates_entry),
     )
-    new = continue_history(
-        study, old, cut, study.parameters.stated_values(), np.random.default_rng(1)
+    new = Simulator(study).continue_history(
+        old, cut, study.parameters.stated_values(), np.random.default_rng(1)
     )
 
     def survival(time):
@@ -157,8 +157,8 @@ def test_a_continuation_that_makes_no_sense_is_refused():
     study, rng = OUTBREAKS["links by state"], np.random.default_rng(4)
     history, values = simulate(study, rng).history, study.parameters.stated_values()
     with pytest.raises(InputError, match="from 5 to 4"):
-        continue_history(study, history, 5, values, rng)
+        Simulator(study).continue_history(history, 5, values, rng)
     with pytest.raises(InputError, match="needs the links"):
-        continue_history(study, replace(history, links={}), 1, values, rng)
+        Simulator(study).continue_history(replace(history, links={}), 1, values, rng)
     with pytest.raises(InputError, match="no such"):
-        continue_history(study, history, 1, values, rng, known_links={"other": LOG})
+        Simulator(study).continue_history(history, 1, values, rng, known_links={"other": LOG})

@@ -108,3 +108,15 @@ def test_draws_are_taken_together_and_the_result_is_smooth():
     assert together[1, 1] == pytest.approx(reproduction_number(study, values[1, 1]), rel=1e-12)
     steps = np.diff(together.ravel())
     assert steps == pytest.approx(steps[0], rel=2e-3)
+
+
+@pytest.mark.parametrize(("people", "error"), [(40, 1e-5), (3000, 0.03)])
+def test_many_numeric_covariates_are_counted_by_proxy(people, error):
+    """Interpolating in all eight would take 7 ** 8 classes. A small cohort needs no proxies."""
+    rng = np.random.default_rng(4)
+    columns, ratios = rng.normal(size=(8, people)), rng.lognormal(0, 0.3, 8)
+    effects = tuple(Effect("susceptibility", f"x{k}", x) for k, x in enumerate(columns))
+    values = SIR | {"home.beta": 0.01} | {f"x{k}": ratio for k, ratio in enumerate(ratios)}
+    rate = 0.01 * (ratios[:, None] ** columns).prod(axis=0)
+    study = make(Disease("SIR", effects), people, values, everyone(people))
+    assert stated(study) == pytest.approx((people - 1) * np.mean(rate / (rate + 0.5)), rel=error)

@@ -17,7 +17,7 @@ from epident.api.progress import show_progress
 from epident.api.reconstruction import Reconstruction
 from epident.api.result import Seeded, run_and_save
 from epident.api.study import StudyLike, as_study, missing_data
-from epident.files import provenance, write_csv
+from epident.files import limits, provenance, write_csv
 from epident.files.messages import listed
 from epident.files.reading import PathLike
 from epident.identifiability.estimator import Analysis
@@ -26,6 +26,7 @@ from epident.inference.augmented import augmented_samplers
 from epident.inference.bayes import DEFAULT_SECONDS, Stopping, collapsed_samplers, sample_posterior
 from epident.inference.summary import draw_priors, states_table, summary_table
 from epident.model.errors import InputError
+from epident.model.pair_census import take_census
 from epident.model.posterior import DEFAULT_ESS, Posterior
 from epident.model.study import Study
 from epident.report.fit import brief_fit_page, fit_page
@@ -167,6 +168,8 @@ def fit(
     time_limit = positive_number("--time-limit", time_limit)
     checked = as_study(study, data)
     refuse_a_plan(checked)
+    limits.check_sampled(checked)
+    take_census(checked)  # R0 needs it only at the end, which would be a late time to refuse
 
     def run() -> Fit:
         with show_progress(progress) as show:

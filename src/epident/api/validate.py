@@ -12,7 +12,7 @@ from epident.api.options import choose_jobs, choose_seed, positive_number, whole
 from epident.api.progress import show_progress
 from epident.api.result import Seeded, run_and_save
 from epident.api.study import StudyLike, as_study
-from epident.files import provenance, study_hash, write_csv
+from epident.files import limits, provenance, study_hash, write_csv
 from epident.files.reading import PathLike
 from epident.model.errors import InputError
 from epident.model.study import Study
@@ -151,6 +151,8 @@ def validate(
     fitted = None if fit is None else as_study(fit, None if isinstance(fit, Study) else data)
     refitting = Refitting(fitted, _checked_ess(ess), bool(from_prior))
     designs = _designs(checked) if grid else (Design({}, checked, cost_of(checked)),)
+    most = limits.REPLICATES_IN_ALL_DESIGNS
+    limits.check_size(count * len(designs), most, "--replicates", "replicates in all designs")
 
     def run() -> Validation:
         folder = None if out is None else Path(out)

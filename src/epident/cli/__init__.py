@@ -34,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"epident: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print("epident: out of memory. Use fewer --jobs, or a smaller study.", file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         print("epident: stopped. Earlier results are untouched.", file=sys.stderr)
         return INTERRUPTED

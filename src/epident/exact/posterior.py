@@ -27,18 +27,8 @@ class Sources:
 
 
 def checked_values(study: Study, values: ArrayLike | None) -> Floats:
-    if values is None:
-        return study.parameters.stated_values()
-    vector = np.asarray(values, dtype=float)
-    limits = [
-        1 if parameter.scale == "logit" else np.finfo(float).max for parameter in study.parameters
-    ]
-    if vector.shape != (len(limits),) or not ((vector >= 0) & (vector <= limits)).all():
-        raise InputError(
-            f"`values` must hold a rate or probability for each of "
-            f"{', '.join(study.parameters.position)}, in that order and on the natural scale."
-        )
-    return vector
+    parameters = study.parameters
+    return parameters.stated_values() if values is None else parameters.checked(values)
 
 
 def _chain(study: Study, values: ArrayLike | None, *, remembers: bool = False) -> Chain:

@@ -75,6 +75,7 @@ def read_frame(content: bytes, name: str, spec: SourceSpec, wanted: Sequence[str
         raise
     except _DAMAGE as error:
         raise InputError(f"{name}: the file is damaged ({error}). Save it again.") from None
+    limits.check_size(content.count(b"\n"), limits.ROWS, name, "rows")  # before it is copied
     return _read_text(decode(content, name, spec.encoding), name, spec, wanted)
 
 
@@ -117,14 +118,8 @@ def _read_bounded(packed: gzip.GzipFile, name: str) -> bytes:
 
 def _read_parquet(content: bytes, name: str) -> pd.DataFrame:
     file = pq.ParquetFile(io.BytesIO(content))
-    _check_shape(file.metadata.num_rows, file.metadata.num_columns, name)
+    limits.check_table(file.metadata.num_rows, file.metadata.num_columns, name)
     return numbered(file.read().replace_schema_metadata().to_pandas())
-
-
-def _check_shape(rows: int, columns: int, name: str) -> None:
-    limits.check_size(rows, limits.ROWS, name, "rows")
-    limits.check_size(columns, limits.COLUMNS, name, "columns")
-    limits.check_size(rows * columns, limits.CELLS, name, "cells")
 
 
 def _read_workbook(
@@ -153,7 +148,7 @@ def _read_workbook(
 
 
 def _sheet_rows(sheet: python_calamine.CalamineSheet, name: str) -> list[list[str]]:
-    _check_shape(sheet.total_height, sheet.total_width, name)
+    limits.check_table(sheet.total_height, sheet.total_width, name)
     return [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
 
 
@@ -166,7 +161,7 @@ def _read_text(text: str, name: str, spec: SourceSpec, wanted: Sequence[str]) ->
         raise _no_header(name, spec, wanted, lines)
     separator, first = layout
     width = max(len(_split(line, separator)) for line in lines[first:]) + 1
-    _check_shape(text.count("\n"), width, name)
+    limits.check_table(text.count("\n"), width, name)
     # Blank lines stand in for the title, so that the parser's line numbers are the file's.
     body = "\n" * first + text.split("\n", first)[-1]
     try:

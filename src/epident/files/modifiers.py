@@ -27,6 +27,8 @@ _DAY_SETS = {"weekdays": range(5), "weekends": range(5, 7)} | {
 
 
 def read_effects(spec: DiseaseSpec, context: Context, statements: Statements) -> tuple[Effect, ...]:
+    count = sum(len(getattr(spec, target)) for target in TARGETS)
+    limits.check_size(count, limits.TABLES, "[disease]", "covariates")
     effects = []
     for target in TARGETS:
         for key, given in getattr(spec, target).items():
@@ -44,6 +46,7 @@ def read_effects(spec: DiseaseSpec, context: Context, statements: Statements) ->
 def read_changes(
     tables: Mapping[str, Any], owner: str, title: str, context: Context, statements: Statements
 ) -> tuple[Change, ...]:
+    limits.check_size(len(tables), limits.TABLES, f"[{title}.changes]", "changes")
     changes = []
     for key, given in tables.items():
         where = f"[{title}.changes] `{key}`"
@@ -90,6 +93,7 @@ def _change_spells(spec: ChangeSpec, clock: Clock, where: str) -> Floats:
             f"{where}: say when it applies, with `spells = [[start, end], ...]` or else `from` "
             'and `until`, or with `on = "weekends"`.'
         )
+    limits.check_size(len(spec.spells or ()), limits.ROUNDS, where, "spells")
     ends = []
     for since, until in spec.spells or [(spec.since, spec.until)]:
         start = -np.inf if since is None else setting_time(since, clock, where, DAY_START)

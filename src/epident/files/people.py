@@ -166,6 +166,7 @@ def _stays(table: Table, clock: Clock) -> tuple[Floats, Floats]:
 def _with_planned_columns(
     frame: pd.DataFrame, shares: Mapping[str, float], sizes: Mapping[str, int]
 ) -> pd.DataFrame:
+    limits.check_size(len(shares), limits.TABLES, "[study] `shares`", "columns")
     taken = {*map(column_key, frame.columns), *_RESERVED}
     for name in [*shares, *sizes]:
         if column_key(name) in taken or not column_key(name):

@@ -104,10 +104,13 @@ def _build(given: Mapping[str, Any], sources: Sources) -> Study:
             "If they were others, list their ids."
         )
     settings = Settings(settings, sources.inputs)
-    return replace(study, parameters=parameters, settings=settings, notes=tuple(sources.notes))
+    study = replace(study, parameters=parameters, settings=settings, notes=tuple(sources.notes))
+    limits.check_whole(study)
+    return study
 
 
 def _check_names(names: list[str]) -> None:
+    limits.check_size(len(names), limits.TABLES, "The study", "routes and kinds of evidence")
     taken = set(_RESERVED_NAMES)
     for name in names:
         check_name(name, f"The table {quoted(name)}")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from epident.files import limits
 from epident.files.cells import cell_text, column_key
 from epident.files.context import Context, distinct_rows
 from epident.files.sources import Layout
@@ -37,6 +38,7 @@ def _lengthen(table: Table) -> Table:
         rounds = {name: name for name in table.other_columns(["person"])}
     if not rounds:
         raise InputError(f"{table.name}: a wide table needs a column for each round. Add them.")
+    limits.check_rounds(len(rounds), len(table), table.name)
     person = table.ids("person")
     frame = pd.DataFrame(
         {

@@ -53,7 +53,7 @@ class Sources:
             self.inputs[path.resolve()] = hashlib.sha256(content).hexdigest()
             return str(path), formats.read_frame(content, str(path), spec, wanted)
         if isinstance(spec.path, pd.DataFrame):
-            limits.check_size(len(spec.path), limits.ROWS, where, "rows")
+            limits.check_table(*spec.path.shape, where)
             return where, formats.numbered(spec.path).dropna(how="all")
         if hasattr(spec.path, "edges") and "person_a" in wanted:
             edges = spec.path.edges(data=True)

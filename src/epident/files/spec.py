@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from msgspec import Meta, field
 
+from epident.files import limits
 from epident.files.messages import listed, quoted, suggestion
 from epident.model.disease import Course, Target
 from epident.model.errors import InputError
@@ -203,6 +204,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Mapping):
         return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | range | np.ndarray):
+        limits.check_size(len(value), limits.PEOPLE, "The settings", "items in one list")
         return [plain(item, depth + 1) for item in value]
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)

@@ -12,12 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from epident.kernels.arrays import Floats, Ints
+from epident.model.errors import InputError
 from epident.model.routes import Contacts, LogRoute
 from epident.model.study import Study
 
 _PERIODS = 2.0 ** np.arange(-13, 7)  # as multiples of the study's duration
 _NODE_RATIO = 1.6
 _POINTS_WANTED = 200_000
+_MOST_CELLS = 200_000
 
 
 def interpolation(nodes: Floats, points: Floats, order: int) -> tuple[Ints, Floats]:
@@ -90,6 +92,11 @@ class LoggedPairs:
         is_timed = any(len(log.edge) for log in self._logs.values())
         self.periods = study.duration * (_PERIODS if is_timed else np.ones(1))
         self.cells = math.prod(len(log.nodes) for log in self._logs.values())
+        if self.cells > _MOST_CELLS:
+            raise InputError(
+                f"R0 cannot be worked out for so many logs with times or weights ({len(logs)}). "
+                "Join some of them into one route, with a `weight` for each kind of contact."
+            )
 
     def weights(self, cell: Ints) -> dict[str, Floats]:
         """By log, the mean weight that each cell stands for. Cell 0 has none in any."""

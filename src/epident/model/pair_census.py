@@ -2,9 +2,11 @@
 
 No step visits all pairs. Where a covariate or a weight takes many values, each pair is shared among
 a few fixed ones by polynomial interpolation, so a count may be fractional or negative. Sums of
-smooth functions over the pairs then come out right to about one part in a thousand.
+smooth functions over the pairs then come out right to about one part in a thousand. With too many
+covariates for that, people who are alike are all counted as one of them, which is rougher.
 """
 
+import math
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,12 +15,14 @@ from functools import cached_property
 import numpy as np
 
 from epident.kernels.arrays import Bools, Floats, Ints
-from epident.model.disease import Target
+from epident.model.disease import Effect, Target
 from epident.model.log_exposure import LoggedPairs, interpolation
 from epident.model.routes import GroupRoute, LinkRates, LogRoute, SurveyRoute
 from epident.model.study import Study
 
 _COVARIATE_NODES = 7
+_FEWEST_CLASS_PAIRS, _MOST_CLASS_PAIRS = 64, 2500  # (class of case, class of partner)
+_CELLS_HELD = 50_000_000  # class pairs times people and logged pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +66,10 @@ def take_census(study: Study) -> Census:
 
 
 def _take_census(study: Study) -> Census:
-    cases, partners = _classes(study, "infectiousness"), _classes(study, "susceptibility")
-    groupings = _groupings(study)
+    groupings, logged = _groupings(study), LoggedPairs(study)
+    room = _CELLS_HELD // (study.size + len(logged.a))
+    cases, partners = _both_classes(study, min(max(room, _FEWEST_CLASS_PAIRS), _MOST_CLASS_PAIRS))
     patterns = _count_by_pattern(list(groupings.values()), cases.share, partners.share)
-    logged = LoggedPairs(study)
     shared = _shared_groups(list(groupings.values()), logged.a, logged.b)
     forward = _outer(cases.share[logged.a], partners.share[logged.b])
     either_way = forward + _outer(cases.share[logged.b], partners.share[logged.a])
@@ -96,17 +100,48 @@ def _outer(left: Floats, right: Floats) -> Floats:
     return (left[:, :, None] * right[:, None, :]).reshape(len(left), width)
 
 
-def _classes(study: Study, target: Target) -> _Classes:
-    share, covariates = np.ones((study.size, 1)), list[tuple[str, Floats]]()
-    for effect in study.disease.effects:
-        if effect.target != target:
-            continue
+def _both_classes(study: Study, room: int) -> tuple[_Classes, _Classes]:
+    """Of cases and of partners, whose counts multiply to at most `room`."""
+
+    def classes(target: Target, most: int) -> _Classes:
+        effects = [effect for effect in study.disease.effects if effect.target == target]
+        return _interpolated(effects, study.size, most) or _represented(effects, most)
+
+    partners = classes("susceptibility", math.isqrt(room))
+    cases = classes("infectiousness", room // partners.share.shape[1])
+    return cases, classes("susceptibility", room // cases.share.shape[1])
+
+
+def _represented(effects: list[Effect], most: int) -> _Classes:
+    """Halve the cohort by each covariate in turn, and let one person stand for each part."""
+    people = len(effects[0].covariate)
+    parts = [np.arange(people)]
+    for k in range(int(math.log2(most))):
+        values = effects[k % len(effects)].covariate
+        ordered = (part[values[part].argsort(kind="stable")] for part in parts)
+        parts = [half for part in ordered for half in np.array_split(part, 2) if len(half)]
+    share = np.zeros((people, len(parts)))
+    for column, part in zip(share.T, parts, strict=True):
+        column[part] = 1
+    chosen = np.random.default_rng(0).integers([len(part) for part in parts])
+    proxies = [part[k] for part, k in zip(parts, chosen, strict=True)]
+    return _Classes(share, [(effect.ratio, effect.covariate[proxies]) for effect in effects])
+
+
+def _interpolated(effects: list[Effect], people: int, most: int) -> _Classes | None:
+    """None if that would take more than `most` classes."""
+    share, covariates = np.ones((people, 1)), list[tuple[str, Floats]]()
+    for effect in effects:
         nodes = np.unique(effect.covariate).astype(float)
         if len(nodes) > _COVARIATE_NODES:
+            if share.shape[1] * _COVARIATE_NODES > most:
+                return None
             chebyshev = np.polynomial.chebyshev.chebpts1(_COVARIATE_NODES)
             nodes = nodes[0] + (nodes[-1] - nodes[0]) * (chebyshev + 1) / 2
         share = _outer(share, interpolation(nodes, effect.covariate, len(nodes))[1])
         used = np.flatnonzero(share.any(axis=0))
+        if len(used) > most:
+            return None
         earlier, node = np.divmod(used, len(nodes))
         covariates = [(ratio, power[earlier]) for ratio, power in covariates]
         covariates.append((effect.ratio, nodes[node]))

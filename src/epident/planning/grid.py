@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, field
 
+from epident.files import limits
 from epident.files import spec as shapes
 from epident.files.messages import listed, quoted, suggestion
 from epident.identifiability.quantities import design_table, stated_targets
@@ -184,4 +185,7 @@ def _checked_vary(study: Study) -> dict[str, list[Any]]:
                 check_choice(study, key, value)
         except InputError as error:
             raise InputError(f"[design] vary: {error}") from None
+    sizes = [n if is_number(n) else study.size for n in vary.get("study.people", [study.size])]
+    people = sum(sizes) * count // len(sizes)
+    limits.check_size(people, limits.PEOPLE_IN_ALL_DESIGNS, "[design] vary", "people in all")
     return vary

@@ -15,7 +15,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
-from epident.files import study_hash
+from epident.files import limits, study_hash
 from epident.model.errors import InputError
 from epident.model.study import Study
 from epident.running.store import Arrays as Arrays
@@ -44,6 +44,9 @@ class Job:
     seed: int
     settings: Any = None
 
+    def __post_init__(self) -> None:
+        limits.check_sampled(self.study)
+
     @cached_property
     def key(self) -> str:
         """It changes with anything that could change a replicate."""
@@ -66,7 +69,8 @@ class Runner:
         scheduler: str | None = None,
         time_limit: float = math.inf,
     ) -> None:
-        self._jobs, self._began, self._time_limit = jobs, time.monotonic(), time_limit
+        self._jobs = min(jobs, joblib.cpu_count())  # more would only use up memory
+        self._began, self._time_limit = time.monotonic(), time_limit
         with ExitStack() as stack:
             self._client = stack.enter_context(_connect(scheduler)) if scheduler else None
             self.store = Store(folder)

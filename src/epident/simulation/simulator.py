@@ -14,15 +14,12 @@ from epident.model.history import NO_SOURCE, History
 from epident.model.routes import Contacts, LogRoute, SurveyRoute
 from epident.model.study import Study
 from epident.simulation.lowering import Epochs, Groups, lower_people, lower_periods
-from epident.simulation.networks import (
-    LinkModel,
-    Prospects,
-    index_network,
-    repeat_log,
-)
+from epident.simulation.networks import LinkModel, Prospects, index_network, repeat_log
 from epident.simulation.observation import observe
 from epident.simulation.starts import Starts, keep_until
 from epident.simulation.streams import Streams, named_streams
+
+MOST_EPISODES = 50_000_000  # people times the most infections of any one; some 4 GB
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +66,7 @@ class Simulator:
         return Simulation(observe(self.study, history, values, rng), history)
 
     def simulate_history(self, values: Floats, rng: np.random.Generator) -> History:
-        """As the function `simulate_history`."""
+        """An outbreak, with the networks of the routes with link rates. A given log is kept."""
         named, streams = self._named(values), named_streams(rng)
         run = _Run(named, -np.inf, self.study.duration, self._stays, self._logs, streams)
         disease_rng = streams("disease")
@@ -85,7 +82,16 @@ class Simulator:
         until: float | None = None,
         known_links: Mapping[str, Contacts] | None = None,
     ) -> History:
-        """As the function `continue_history`."""
+        """Keep a history up to `cut`, and draw what follows with no regard to the data.
+
+        The states at entry of those who enter later are drawn anew, as is the asymptomatic trait of
+        anyone not yet infected. `known_links` replace routes' networks for the whole study.
+
+        With `until` past the study's end, those who were there at the end stay on, and the rates of
+        infection stay as they were then, so that changes on days of the week do not recur. Networks
+        with link rates go on by those rates. In a log without them, unbroken contacts persist and
+        the others repeat, with the study's duration as their period.
+        """
         duration, (entry, exit) = self.study.duration, self._stays
         cut, until = float(cut), float(duration if until is None else until)
         if not 0 <= cut <= duration <= until < np.inf:
@@ -170,6 +176,12 @@ class Simulator:
         outbreak = Outbreak(start.paths, start.route, start.infector, phases, threat, queue)
         is_resumed = False
         while not spread(rng, world, outbreak, cut, is_resumed):
+            if 2 * outbreak.route.size > MOST_EPISODES:
+                raise InputError(
+                    f"In this outbreak of {size:,} people someone is infected more than "
+                    f"{outbreak.route.shape[1]:,} times, which is more than simulation can hold. "
+                    "Check the rates of infection, recovery and loss of immunity, and their unit."
+                )
             outbreak, is_resumed = _with_episodes(outbreak, 2 * outbreak.route.shape[1]), True
         if outbreak.route.shape[1] == 1:
             return outbreak
@@ -192,34 +204,3 @@ def simulate(study: Study, rng: np.random.Generator, values: Floats | None = Non
     Given equal generators, studies that differ only in what they observe share the outbreak.
     """
     return Simulator(study).simulate(rng, values)
-
-
-def simulate_history(study: Study, values: Floats, rng: np.random.Generator) -> History:
-    """An outbreak, with the networks of the routes that have link rates. A given log is kept."""
-    return Simulator(study).simulate_history(values, rng)
-
-
-def continue_history(
-    study: Study,
-    history: History,
-    cut: float,
-    values: Floats,
-    rng: np.random.Generator,
-    *,
-    until: float | None = None,
-    known_links: Mapping[str, Contacts] | None = None,
-) -> History:
-    """Keep a history up to `cut` and draw what follows from the model, with no regard to the data.
-
-    The states at entry of those who enter later are drawn anew, as is the asymptomatic trait of
-    anyone not yet infected. `known_links` replace routes' networks for the whole study.
-
-    With `until` past the study's end, those who were there at the end stay on, and the rates of
-    infection stay as they were then, so that changes on days of the week do not recur. Networks
-    with link rates go on by those rates. In a log without them, unbroken contacts persist and the
-    others repeat, with the study's duration as their period.
-    """
-    simulator = Simulator(study)
-    return simulator.continue_history(
-        history, cut, values, rng, until=until, known_links=known_links
-    )

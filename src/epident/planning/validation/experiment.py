@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from epident.files import limits
 from epident.identifiability.estimator import Estimate, Estimator, Goal, Progress, refine
 from epident.identifiability.quantities import stated_targets
+from epident.inference.likelihood import Likelihood
 from epident.model.errors import InputError
 from epident.model.study import Study
 from epident.planning.grid import Design
@@ -30,6 +32,7 @@ def check_plan(plan: Study, refitting: Refitting) -> None:
             "with --fit. Remove one of the two options."
         )
     (refitting.fitted or plan).parameters.require_free()
+    limits.check_sampled(plan)
     parameters, rng = plan.parameters, replicate_rng(0, 0)
     if refitting.from_prior:
         stated_targets(plan)
@@ -44,6 +47,8 @@ def check_plan(plan: Study, refitting: Refitting) -> None:
     run = Simulator(plan).simulate(rng, values)
     if refitting.fitted:
         with_data_of(refitting.fitted, run)
+    else:
+        Likelihood(run.study)  # refuses a survey with too many pairs to follow
 
 
 @dataclass(frozen=True, eq=False)
