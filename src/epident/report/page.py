@@ -13,7 +13,7 @@ from epident.report.charts import Chart
 from epident.report.charts.svg import draw, legend
 
 _WIDTH = 100  # of a terminal's lines
-_PHONE_WIDTH, _LONGEST_UNBROKEN = 40, 22  # in a table's letters
+_PHONE_WIDTH, _LONGEST_UNBROKEN = 36, 22  # in a table's letters
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,10 @@ def _if_none_will_do(comparison: Comparison) -> Iterator[str]:
         if not p.is_clear
     ]
     gives = f" It gives a standard error of {in_prose(misses)}." if misses else ""
-    yield f"The nearest{' within the budget' * _does_budget_bind(choices)} {described}.{gives}"
+    if one.design.settings:
+        yield f"The nearest{' within the budget' * _does_budget_bind(choices)} {described}.{gives}"
+    else:
+        yield f"The study as it stands costs {say_cost(one.cost)}.{gives}"
     if not choices.affordable:
         yield f"Every design costs more than the budget of {say_cost(choices.budget)}."
     if math.isinf(size_for(one)):
@@ -169,6 +172,7 @@ def _on_size(sizing: Sizing) -> Iterator[str]:
     guess = sizing.break_even
     if one := sizing.smallest:
         caveat = "" if sizing.is_narrowed else " The search ended before it could try all smaller."
+        caveat += " The prediction for that size is rough." * one.is_rough
         yield (
             f"The smallest cohort shown to meet the targets has {one.design.study.size:,} people, "
             f"and costs {say_cost(one.cost)} (smallest_cohort/study.toml). With about "

@@ -45,11 +45,12 @@ def designs_table(designs: Sequence[Assessment], caption: str) -> Table:
 def method_section(comparison: Comparison) -> Section:
     designs = comparison.choices.assessments
     counts = [sum(estimate.replicates for estimate in one.estimates) for one in designs]
+    each = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
     doubts = [one for one in designs if one.is_phase_in_doubt]
     points = [
-        f"The figures rest on {sum(counts):,} simulated studies, from {min(counts):,} to "
-        f"{max(counts):,} for a design. All designs share their random numbers, and further "
-        "studies went to those that could change the advice or a phase.",
+        f"The figures rest on {sum(counts):,} simulated studies, {each} for a design. All designs "
+        "share their random numbers, and further studies went to those that could change the "
+        "advice or a phase.",
         f"A design clearly meets a target only if it is {SURE} Monte Carlo errors below it, so "
         "that luck does not pick the winner, and also keeps a margin, since a small study's "
         "errors exceed the predicted ones (by about 9% at 0.3).",

@@ -45,9 +45,9 @@ def _findings(
     study: Study, cases: pd.DataFrame, likely: pd.DataFrame, sources: Sources
 ) -> Iterator[str]:
     yield (
-        f"Taken one by one, {counted(len(cases), 'infection')} came out more likely than not, and "
-        f"for {f'{len(likely):,}' if len(likely) else 'none'} of them so did one infector and "
-        "route. infections.csv and infectors.csv have the probabilities."
+        f"Taken one by one, {counted(len(cases), 'infection')} came out more likely than not. "
+        f"For {f'{len(likely):,}' if len(likely) else 'none'} of them, one infector and route has "
+        "a chance of over a half. infections.csv and infectors.csv have the probabilities."
     )
     for name in _kinds(study, sources):
         row = {

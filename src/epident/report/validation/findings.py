@@ -132,10 +132,12 @@ def _targets(trial: Trial, table: pd.DataFrame) -> list[str]:
         verdict = "is met" if found <= target else "is missed"
         if abs(found - target) <= 2 * error:
             verdict = "is met within Monte Carlo error"
-        if found <= target and table["verdict"][name] != "identifiable":
-            verdict = "is met only with the prior's help, and the intervals are wide"
+        if found <= target and table["verdict"][name] == "not identifiable":
+            verdict = "is met only because the prior lies near the truth"
+        elif found <= target < (spread := table["relative_posterior_sd"][name]):
+            verdict = f"is met by the estimates, but not by the posterior's SD of {spread:.2g}"
         points.append(
-            f"The target of {target:g} for {name} {verdict}: its relative RMSE is "
+            f"The target of {target:g} for {name} {verdict}: the relative RMSE is "
             f"{plus_minus(found, error)}."
         )
     return points

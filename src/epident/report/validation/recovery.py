@@ -83,7 +83,7 @@ def errors_section(trial: Trial) -> Section:
     ]
     coverage = [Rule(x=LEVEL, colour=GREY), *_whiskers(table, "coverage", BLUE, "found", 0)]
     charts = [
-        Chart(errors, Axis(scale="log", ticks=4), names, "Standard error", height),
+        Chart(errors, Axis(scale="log"), names, "Standard error", height),
         Chart(
             coverage, Axis(limits=(None, 1), is_percent=True, ticks=4), names, "Coverage", height
         ),
