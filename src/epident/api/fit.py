@@ -98,7 +98,7 @@ class Fit(Seeded):
     @cached_property
     def information(self) -> Analysis:
         """What the data alone determine, from the likelihood's curvature at the estimates."""
-        return posterior_information(self.sample, self.seed)
+        return posterior_information(self.sample, self.seed, self.jobs)
 
     def forecast(self, until: Any, **options: Any) -> "Forecast":
         """As `epident.forecast`, for this fit."""
@@ -123,17 +123,16 @@ class Fit(Seeded):
         self.reconstruction.write(folder, converged=self.converged)
 
     def _analyse(self, *other_work: Callable[[], None]) -> None:
-        """Work out the report's parts side by side. Each is kept, and has a random stream."""
-        parts = (lambda: self._in_hand, lambda: self.checks, lambda: self.reconstruction.section)
+        """Work out two parts of the report side by side. Each is kept, and has a random stream."""
+        parts = (lambda: self.checks, lambda: self.reconstruction.section)
         Parallel(self.jobs, backend="threading")(delayed(work)() for work in (*parts, *other_work))
 
     @cached_property
     def _further_sections(self) -> list[Section]:
         """Analyses beyond the estimates. Their warnings head both the report and the brief."""
         self._analyse()
-        return [self.reconstruction.section, *self.checks.sections(), *self._in_hand]
+        return [self.reconstruction.section, *self.checks.sections(), *self._in_hand()]
 
-    @cached_property
     def _in_hand(self) -> list[Section]:
         return [in_hand_section(self.information)] if self.study.parameters.free else []
 

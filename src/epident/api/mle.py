@@ -28,7 +28,6 @@ from epident.model.errors import InputError
 from epident.model.posterior import Posterior
 from epident.model.study import Study
 from epident.report.fit.view import FitView
-from epident.report.information.in_hand import in_hand_section
 from epident.report.likelihood import profile_page
 from epident.report.mle import brief_mle_page, mle_page
 from epident.report.page import Page, Section
@@ -71,7 +70,7 @@ class MaximumLikelihoodFit(Fit):
         """What the data determine, and how much is lost with the unseen links and times."""
         starts = self.sample.snapshots.thinned(_STARTS)
         starts = join_snapshots([starts] * (_STARTS // len(starts)))
-        return information_in_hand(self.study, starts.values[0], starts, self.seed)
+        return information_in_hand(self.study, starts.values[0], starts, self.seed, self.jobs)
 
     def profile(
         self, name: str, *, jobs: int | None = None, time_limit: float = DEFAULT_SECONDS
@@ -103,12 +102,11 @@ class MaximumLikelihoodFit(Fit):
         (folder / _MAXIMUM).write_text(self.sample.maximum.to_json(), encoding="utf-8")
         super().write(folder)
 
-    @cached_property
     def _in_hand(self) -> list[Section]:
         """Complete data lose no information. The findings name any flat direction themselves."""
         if self.sample.maximum.method == "complete":
             return []
-        return [replace(in_hand_section(self.information), warnings=())]
+        return [replace(section, warnings=()) for section in super()._in_hand()]
 
     @cached_property
     def _view(self) -> FitView:
