@@ -181,6 +181,18 @@ def test_a_full_disk_changes_nothing(kind, result, tmp_path):
     assert _contents(tmp_path) == before
 
 
+def test_replicates_outlast_a_full_disk(inputs, tmp_path):
+    options = QUIET | {"replicates": 3, "ess": 20, "out": tmp_path}
+    first = epident.validate(inputs / "plan.toml", **options).estimates
+    room = (tmp_path / "replicates.sqlite").stat().st_size
+    with pytest.raises(epident.InputError, match="make room"), _files_of_at_most(room):
+        epident.validate(inputs / "plan.toml", **options | {"seed": 8})
+    assert _is_whole(tmp_path, "validate")
+    pd.testing.assert_frame_equal(
+        epident.validate(inputs / "plan.toml", **options).estimates, first
+    )
+
+
 def test_a_second_run_sets_the_first_aside_whole(result, tmp_path):
     alone = [_contents(result(kind).save(tmp_path / kind)) for kind in ("mle", "fit")]
     result("fit").save(tmp_path / "mle")

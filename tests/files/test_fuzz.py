@@ -2,12 +2,15 @@
 
 import copy
 import datetime as dt
+import gzip
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packed_files import workbook, zipped
 
 from epident.files import build_study, describe_study, read_study, spec
 from epident.model.errors import InputError
@@ -110,3 +113,23 @@ def test_any_damage_to_a_file(folder, clock, name, data):
     (folder / name).write_bytes(content[:first] + patch + content[last:])
     with suppress(InputError):
         assert "Parameters" in describe_study(read_study(folder / "study.toml")).sections
+
+
+PACKED = {
+    "people.csv.gz": gzip.compress(b"person,age\na,3\n", mtime=0),
+    "people.zip": zipped(**{"people.csv": "person,age\na,3\n"}),
+    "people.xlsx": workbook([["person", "age"], ["a", 3]]),
+    "people.parquet": pd.DataFrame({"person": ["a"], "age": [3]}).to_parquet(),
+}
+
+
+@FUZZ
+@given(st.sampled_from(list(PACKED)), st.data())
+def test_any_damage_to_a_packed_file(folder, name, data):
+    content = PACKED[name]
+    first, patch = data.draw(st.integers(0, len(content))), data.draw(st.binary(max_size=4))
+    rest = data.draw(st.sampled_from([content[first + len(patch) :], b""]))
+    (folder / name).write_bytes(content[:first] + patch + rest)
+    study = {"study": {"people": name, "start": 0, "end": 1}, "disease": {"course": "SIR"}}
+    with suppress(InputError):
+        assert build_study(study, folder=folder).size >= 1

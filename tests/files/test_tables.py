@@ -3,10 +3,10 @@
 import datetime as dt
 import gzip
 import io
-import zipfile
 
 import pandas as pd
 import pytest
+from packed_files import workbook, zipped
 
 from epident.files import limits
 from epident.model.errors import InputError
@@ -14,34 +14,6 @@ from epident.model.errors import InputError
 PEOPLE = {"people": ["007", "José", "p10", "p2"]}
 CLEAN = "person,time,value\n007,1.5,1\nJosé,2,0\np2,3,\np10,3,1\n"
 MARCH = {"start": dt.date(2021, 3, 1), "end": dt.date(2021, 4, 30)}
-
-
-def zipped(**members):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
-    return content.getvalue()
-
-
-def workbook(rows):
-    def cell(value):
-        if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
-
-    data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-    link = '<Relationships><Relationship Id="r" Type="{}" Target="{}"/></Relationships>'
-    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    return zipped(
-        **{
-            "_rels/.rels": link.format(f"{kinds}/officeDocument", "xl/workbook.xml"),
-            "xl/workbook.xml": f'<workbook xmlns:r="{kinds}"><sheets>'
-            '<sheet name="a" r:id="r"/></sheets></workbook>',
-            "xl/_rels/workbook.xml.rels": link.format(f"{kinds}/worksheet", "worksheets/a.xml"),
-            "xl/worksheets/a.xml": f"<worksheet><sheetData>{data}</sheetData></worksheet>",
-        }
-    )
 
 
 def answers(build, content, study=PEOPLE, name="r.csv", **options):
@@ -187,3 +159,31 @@ def test_people_come_from_a_long_table_with_ids_unique_within_a_group(build):
     cohort = build(study={"people": people | {"long": True}}).cohort
     assert cohort.ids == ("1_1", "2_1")
     assert cohort.table.to_dict("list") == {"pen": ["1", "2"], "animal": ["1", "1"]}
+
+
+def test_groups_that_look_alike_are_pointed_out(build):
+    files = {"people.csv": "person,home\na,North\nb,North.\nc,1.1\nd,11\n"}
+    routes = {"home": {"kind": "group", "column": "home"}}
+    [note] = build(study={"people": "people.csv"}, routes=routes, files=files).notes
+    assert "in `home`, 'north', 'north.' look alike" in note
+
+
+def test_two_points_in_a_number_mark_thousands(build):
+    files = {"people.csv": "person;income\na;1.200.000\nb;86.420\n"}
+    disease = {"external": {"income": {}}}
+    [effect] = build(study={"people": "people.csv"}, disease=disease, files=files).disease.effects
+    assert effect.covariate.tolist() == [1_200_000, 86_420]
+
+
+def test_accents_in_a_workbook_are_composed_as_in_text(build):
+    files = {"people.xlsx": workbook([["person"], ["Zoe\u0308"]])}
+    assert build(study={"people": "people.xlsx"}, files=files).cohort.ids == ("Zo\u00eb",)
+
+
+def test_reports_with_no_answer_at_all_are_pointed_out(build):
+    evidence, files = (
+        {"e": {"kind": "reports", "file": "r.csv"}},
+        {"r.csv": "person,time,value\n1,2,"},
+    )
+    [note] = build(evidence=evidence, files=files).notes
+    assert "every answer in it is missing" in note

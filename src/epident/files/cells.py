@@ -102,6 +102,8 @@ def _with_decimal_points(text: Text, decimal: str | None) -> Text:
 
 
 def _decimal_mark(text: Text) -> str:
+    if text.str.fullmatch(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3}){2,}").any():
+        return ","
     has_comma = text.str.fullmatch(r"[+-]?[0-9. ]*,[0-9,.eE+-]+")
     if not has_comma.any() or text.str.contains(r",[0-9]{3}[.,]").any():
         return "."

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from epident.files.messages import counted, quoted
-from epident.files.people import find_people
+from epident.files.messages import counted, listed, quoted
+from epident.files.people import find_people, lookalike_groups, read_groups
 from epident.files.sources import Sources
+from epident.files.spec import Code
 from epident.files.table import Table
 from epident.files.times import NOON, column_times, period
 from epident.kernels.arrays import Bools, Floats, Ints
@@ -38,6 +39,15 @@ class Context:
         people = find_people(names, self.cohort.ids)[codes]
         table.refuse(people < 0, lambda k: self._unknown_person(names[codes[k]]))
         return people
+
+    def groups(self, column: str, only: Code | None = None) -> Ints:
+        """Each person's group by one of the people's columns, or -1."""
+        if alike := lookalike_groups(self.columns, column):
+            self.note(
+                f"{self.columns.name}: in `{column}`, {listed(map(quoted, alike))} look alike but "
+                "were taken for different groups."
+            )
+        return read_groups(self.columns, column, only)
 
     def pairs(self, table: Table) -> tuple[Ints, Ints]:
         a, b = self.people(table, "person_a"), self.people(table, "person_b")

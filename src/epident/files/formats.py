@@ -149,7 +149,8 @@ def _read_workbook(
 
 def _sheet_rows(sheet: python_calamine.CalamineSheet, name: str) -> list[list[str]]:
     limits.check_table(sheet.total_height, sheet.total_width, name)
-    return [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    rows = sheet.to_python(skip_empty_area=False)
+    return [[unicodedata.normalize("NFC", cell_text(cell)) for cell in row] for row in rows]
 
 
 def _read_text(text: str, name: str, spec: SourceSpec, wanted: Sequence[str]) -> pd.DataFrame:

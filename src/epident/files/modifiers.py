@@ -10,7 +10,6 @@ from epident.files import limits
 from epident.files.context import Context
 from epident.files.messages import listed, quoted
 from epident.files.parameters import Statements, as_table, check_name
-from epident.files.people import read_groups
 from epident.files.spec import TARGETS, ChangeSpec, DiseaseSpec, EffectSpec, parse
 from epident.files.spells import Spells, layers, merge
 from epident.files.table import NO, YES
@@ -71,7 +70,7 @@ def _covariate(column: str, spec: EffectSpec, context: Context) -> Floats:
         ),
     )
     if spec.level is not None:
-        return (read_groups(table, column, spec.level) >= 0).astype(float)
+        return (context.groups(column, spec.level) >= 0).astype(float)
     labels = set(table.labels(column)[1])
     if table.spec.yes or table.spec.no or labels <= {*YES, *NO}:
         try:

@@ -1,6 +1,7 @@
 """The cohort: who is in the study, when, and in which groups."""
 
 import re
+import unicodedata
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -85,6 +86,15 @@ def read_groups(columns: Table, column: str, only: Code | None = None) -> Ints:
         labels = [label if label == chosen else "" for label in labels]
     numbers = {label: k for k, label in enumerate(dict.fromkeys(filter(None, labels)))}
     return np.array([numbers.get(label, -1) for label in labels], dtype=np.int64)[codes]
+
+
+def lookalike_groups(columns: Table, column: str) -> list[str]:
+    """The labels that differ from another only by stray punctuation or the letters' width."""
+    by_look: dict[str, list[str]] = {}
+    for label in sorted(set(columns.labels(column)[1]) - {""}):
+        look = unicodedata.normalize("NFKC", label).strip(" .,;:'\"")
+        by_look.setdefault(look, []).append(label)
+    return [label for labels in by_look.values() if len(labels) > 1 for label in labels]
 
 
 def _numbered_cohort(count: float, clock: Clock) -> tuple[Cohort, Table]:

@@ -18,7 +18,7 @@ from epident.files.logs import read_log
 from epident.files.messages import listed, quoted
 from epident.files.modifiers import read_changes, read_effects
 from epident.files.parameters import Statements, check_name
-from epident.files.people import read_cohort, read_groups
+from epident.files.people import read_cohort
 from epident.files.reports import read_answers
 from epident.files.sources import Sources
 from epident.files.spec import Settings, Spec, parse
@@ -184,7 +184,7 @@ def _read_route(name: str, spec: Spec, context: Context, statements: Statements)
         contacts = read_log(spec, where, context)
         return LogRoute(name=name, changes=changes, contacts=contacts, links=links)
     schedule = read_schedule(spec, context.clock, context.cohort, where)
-    groups = None if spec.groups is None else read_groups(context.columns, spec.groups)
+    groups = None if spec.groups is None else context.groups(spec.groups)
     return SurveyRoute(
         name=name,
         changes=changes,
@@ -199,7 +199,7 @@ def _groups(name: str, spec: shapes.GroupSpec, context: Context) -> Ints:
     if spec.column is not None and spec.size is not None:
         raise InputError(f"[routes.{name}]: it has both `column` and `size`. Keep one.")
     if spec.column is not None:
-        return read_groups(context.columns, spec.column, spec.only)
+        return context.groups(spec.column, spec.only)
     if spec.only is not None:
         raise InputError(f"[routes.{name}]: `only` picks a value of a column. Add `column`.")
     people = len(context.cohort)

@@ -21,6 +21,8 @@ def read_answers(source: Source, where: str, context: Context) -> Answers:
     if table.spec.wide:
         table = _lengthen(table)
     value = table.answers("value")
+    if len(table) and (value == NOT_ASKED).all():
+        context.note(f"{table.name}: every answer in it is missing.")
     table, value = table.keep(value != NOT_ASKED), value[value != NOT_ASKED]
     person, time = context.people(table, "person"), context.round_times(table)
     context.check_present(table, person, time)
