@@ -11,14 +11,16 @@ from scipy import integrate, stats
 
 from epident.kernels.arrays import LANES
 from epident.kernels.lanes import read, spread, write
-from epident.kernels.pairs.step import step
+from epident.kernels.pairs.step import spectrum, step
 from epident.kernels.periods import period_density
 from epident.kernels.sorting import order_by_time
 
 
 @numba.njit(error_model="numpy")
 def _steps(eta, tau, risk, lengths, out):
-    matrix, log_factor = step((spread(eta), spread(tau), spread(risk)), read(lengths, (0,)))
+    matrix, log_factor = step(
+        spectrum((spread(eta), spread(tau), spread(risk))), read(lengths, (0,))
+    )
     for k, entry in enumerate((matrix[0], matrix[1], matrix[2], matrix[3], log_factor)):
         write(out, (k, 0), entry)
 

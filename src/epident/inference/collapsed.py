@@ -8,19 +8,16 @@ from epident.inference.chain import NEVER, Chain
 from epident.inference.joint_moves import has_rounds, new_stretcher, useful_part
 from epident.inference.leaps import Leaps, is_nearly_closed
 from epident.inference.likelihood import THINNED_ABOVE, Likelihood
+from epident.inference.shaping import climb, set_knees, shape_trajectories
 from epident.inference.starting import start_chain
 from epident.inference.trace import join_records
 from epident.kernels.arrays import Floats
-from epident.kernels.layout import GAMMA
 from epident.kernels.moves.layout import Records
 from epident.kernels.moves.sampler import Plan
 from epident.model.study import Study
 
 _WINDOWS = (5, 10, 15, 25, 35, 40, 25)  # iterations between the tunings of a warm-up
 _ROUGH_WINDOWS = 4  # after these the chain is near the posterior
-_KNEE = 0.3  # of a rate's median
-_LEAST_CURVATURE = 0.1
-_LONGEST_STEP = 1.45  # for one parameter; it shrinks with the fourth root of their number
 _THINNED_ABOVE = 200  # people: below this, running every pair is about as quick
 _MOST_SWEEPS = 8  # in an iteration
 _TRIAL_LEAPS = 100
@@ -38,9 +35,6 @@ class CollapsedSampler:
             thin_above=_THINNED_ABOVE if study.report_times().size else THINNED_ABOVE,
         )
         model, chains = self.chain.model, self.chain.chains
-        self._among = np.searchsorted(
-            study.parameters.free_positions, self.chain.hamiltonian.positions
-        )
         # A trajectory through many rounds of the pair chains costs several sweeps.
         self._sweeps = 2 if has_rounds(self.chain) else 1
         pair_work = 0 if chains is None else chains.caught.size * (30 + 3 * len(chains.epoch))
@@ -63,7 +57,7 @@ class CollapsedSampler:
         A brief warm-up reaches the posterior, but leaves the moves only roughly tuned.
         """
         windows = _WINDOWS[:_ROUGH_WINDOWS] if is_brief else _WINDOWS
-        slopes = np.empty((0, len(self._among)))
+        slopes = np.empty((0, len(self.chain.hamiltonian.positions)))
         self.chain.stretcher = new_stretcher(self.chain)
         for window, length in enumerate(windows):
             self._tune(slopes, is_early=stretch == 1 and window < 3)
@@ -77,13 +71,10 @@ class CollapsedSampler:
                 [slopes[: 0 if window < _ROUGH_WINDOWS else None], *(part.slopes for part in parts)]
             )
             if window == _ROUGH_WINDOWS - 1 and not is_brief:
-                self._set_knees(np.concatenate([part.values for part in parts]))
+                set_knees(self.chain, np.concatenate([part.values for part in parts]))
                 slopes = slopes[:0]
             cases = np.concatenate([part.sources for part in parts]).sum(axis=0) + 0.5
             self.chain.share = cases / cases.sum()
-            # A lucky run of acceptances can leave a step that no normal posterior would bear.
-            sizes = self.chain.hamiltonian.sizes
-            sizes[0] = min(sizes[0], _LONGEST_STEP * max(len(self._among), 1) ** -0.25)
             if window == len(_WINDOWS) - 2:
                 self._balance()
                 self._try_leaps(go_on)
@@ -103,20 +94,9 @@ class CollapsedSampler:
             first = stop
         return join_records(parts)
 
-    def _set_knees(self, values: Floats) -> None:
-        move = self.chain.hamiltonian
-        is_gamma = self.chain.model.priors.family[move.positions] == GAMMA
-        move.knees[:] = is_gamma * _KNEE * np.median(values[:, move.positions], axis=0)
-
-    def _warp_curvature(self, precision: Floats) -> Floats:
-        """From the log scale to the trajectories' own, as it is around each rate's median."""
-        softplus = _KNEE**-0.5
-        stretch = np.where(self.chain.hamiltonian.knees > 0, -2 * np.expm1(-softplus) / softplus, 1)
-        return np.asarray(precision * np.outer(stretch, stretch))
-
     def _balance(self) -> None:
         """Spend about as long on the paths as on trajectories through the pair chains."""
-        if has_rounds(self.chain) and len(self._among):
+        if has_rounds(self.chain) and len(self.chain.hamiltonian.positions):
             step, length = self.chain.hamiltonian.sizes
             sweeps = int(np.clip(0.75 * length / step + 1, 2, _MOST_SWEEPS))
             self.cost, self._sweeps = self.cost * sweeps / self._sweeps, sweeps
@@ -157,49 +137,11 @@ class CollapsedSampler:
         return parts
 
     def _tune(self, slopes: Floats, *, is_early: bool) -> None:
-        """Shape the trajectories by the local curvature, and later by the gradient's variance."""
-        if len(self._among):
-            precision = self._climb() if is_early else self._warp_curvature(self._curvature())
-            slopes = slopes[np.isfinite(slopes).all(axis=1)]
-            if not is_early:
-                weight = len(self._among) + 10
-                precision = (weight * precision + slopes.T @ slopes) / (weight + len(slopes))
-            self.chain.hamiltonian.root[:] = np.linalg.cholesky(np.linalg.inv(precision))
+        if slopes.shape[1] and is_early:
+            climb(self.chain)
+        elif slopes.shape[1]:
+            shape_trajectories(self.chain, slopes)
         self.chain.tune_guides()
-
-    def _log_posterior(self) -> tuple[float, Floats]:
-        total, score = self.chain.log_density_and_score()
-        prior, slopes, _ = self.chain.study.parameters.log_priors(self.chain.values)
-        return total + prior.sum(), (score + slopes)[self._among]
-
-    def _curvature(self) -> Floats:
-        """Of the log posterior given the paths, made positive definite."""
-        chain = self.chain
-        _, _, of_prior = chain.study.parameters.log_priors(chain.values)
-        matrix = np.nan_to_num(chain.curvature(self._among, central=False), posinf=0, neginf=0)
-        sizes, directions = np.linalg.eigh(matrix + np.diag(of_prior[self._among]))
-        return np.asarray(directions * np.maximum(np.abs(sizes), _LEAST_CURVATURE) @ directions.T)
-
-    def _climb(self) -> Floats:
-        """Take Newton steps while far out in the tails, where a trajectory would only crawl."""
-        chain, parameters = self.chain, self.chain.study.parameters
-        for _ in range(20):
-            precision, (height, slope) = self._curvature(), self._log_posterior()
-            step = np.linalg.solve(precision, slope)
-            if not slope @ step > 20 + 4 * len(step):
-                break
-            values, step = chain.values.copy(), step / max(1.0, np.abs(step).max())
-            for shrunk in 0.5 ** np.arange(8):
-                point = parameters.to_point(values)
-                point[self._among] += shrunk * step
-                trial = parameters.to_values(point)
-                chain.load(trial)
-                if parameters.allows(trial) and self._log_posterior()[0] > height:
-                    break
-            else:
-                chain.load(values)
-                break
-        return precision
 
 
 def rescue_stragglers(samplers: Sequence[object]) -> list[int]:

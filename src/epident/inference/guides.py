@@ -8,7 +8,7 @@ from epident.kernels.layout import Model, Slate, State
 from epident.kernels.moves import layout
 from epident.model.lowering.people import is_latent
 from epident.model.lowering.slates import owners
-from epident.model.lowering.state import integers
+from epident.model.lowering.state import aligned, integers
 
 _FEWEST_CELLS, _MOST_CELLS = 12, 2000
 _MOST_LINK_CELLS = 40_000_000  # seats x cells
@@ -99,6 +99,7 @@ def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -
         force=np.zeros(cells),
         loss=np.zeros(cells),
         ramp=np.zeros(cells + 1),
+        by_lane=aligned(cells, 2 * LANES),
         mean_rate=np.zeros((len(share), cells)),
         pool_bins=np.zeros((len(model.pools.source), 3, cells)),
         fading=np.zeros((len(links), 4)),

@@ -22,15 +22,21 @@ def has_rounds(likelihood: Likelihood) -> bool:
 def new_hamiltonian(likelihood: Likelihood) -> Hamiltonian:
     priors = likelihood.model.priors
     positions = np.flatnonzero(priors.is_free & (priors.term == INFECTION_TERM))
-    count = len(positions)
+    survey, count = np.full(len(priors.is_free), -1), len(positions)
+    if likelihood.chains is not None:
+        sources = likelihood.chains.source
+        survey[likelihood.model.slots.specificity[sources]] = sources
+    positions = positions[np.argsort(survey[positions], kind="stable")]
     return Hamiltonian(
         positions=positions,
         knees=np.zeros(count),
+        survey=survey[positions],
         root=np.eye(count),
         sizes=np.array([0.6, 2.0]),
         is_cheap=not has_rounds(likelihood),
         first_slope=np.zeros(count),
-        work=np.zeros((5, count)),
+        work=np.zeros((4, count)),
+        origin=np.zeros((4, count)),
     )
 
 

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from epident.kernels.parts import PartCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FOLDER = Path(__file__).parent
@@ -55,9 +57,9 @@ def lean(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a `lean` function that only other kernels call, which is far quicker to compile."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, pipeline_class=PartCompiler)
 
 
 def inline(function: Function) -> Function:
     """Compile a small `inner` function into each of its callers."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, pipeline_class=PartCompiler, forceinline=True)

@@ -1,15 +1,32 @@
-"""exp and log for lanes, which the C library would take one number at a time."""
+"""Sums, exp and log for lanes. The C library would take one number at a time."""
 
 import math
 
+from epident.kernels.arrays import Floats
 from epident.kernels.compiler import inline
-from epident.kernels.lanes import Lanes, Mask, exponent_of, power_of_two, rounded, where
+from epident.kernels.lanes import (
+    Lanes,
+    Mask,
+    exponent_of,
+    greater,
+    lesser,
+    power_of_two,
+    read,
+    rounded,
+    where,
+    write,
+)
 
 _LOG_2 = math.log(2.0)
 _EXP_SERIES = tuple(1.0 / math.factorial(n) for n in range(3, 13))
 _LOG_SERIES = tuple(2.0 / (2 * n + 1) for n in range(10))
 
 Ten = tuple[float, ...]
+
+
+@inline
+def add(array: Floats, index: tuple[int, ...], amount: Lanes) -> None:
+    write(array, index, read(array, index) + amount)
 
 
 @inline
@@ -37,6 +54,11 @@ def exp_with_tails(x: Lanes) -> tuple[Lanes, Mask, tuple[Lanes, Lanes, Lanes]]:
         doublings == 0.0,
         (tail_1, tail_2, tail_3),
     )
+
+
+@inline
+def clipped_exp(x: Lanes) -> Lanes:
+    return exp_with_tails(greater(lesser(x, 700.0), -700.0))[0]
 
 
 @inline

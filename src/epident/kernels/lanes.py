@@ -2,8 +2,8 @@
 
 A `Lanes` value adds, multiplies and compares as a float does, and mixes freely with floats. LLVM
 turns it into whatever vector instructions the processor has. Branches cannot differ between lanes,
-so `where` takes their place. Every function here also takes plain floats, and what each one means
-is its Python body.
+so `where` takes their place. The functions here also take plain floats, and what each one means is
+its Python body.
 """
 
 import math
@@ -62,9 +62,18 @@ def total_of(x: Lanes) -> float:
     return x
 
 
+def least_of(x: Lanes) -> float:
+    return x
+
+
 def spread(x: float) -> Lanes:
     """The same number in every lane."""
     return x
+
+
+def pick(options: Lanes, positions: Lanes) -> Lanes:
+    """In each lane, the lane of `options` at that position. Plain floats have just the one."""
+    return options
 
 
 def read(array: Any, index: tuple[int, ...]) -> Lanes:
@@ -163,12 +172,29 @@ def _emit_any(builder: Any, mask: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
 
 
-def _emit_total(builder: Any, x: Any) -> Any:
-    parts = [builder.extract_element(x, ir.IntType(32)(lane)) for lane in range(LANES)]
-    while len(parts) > 1:
-        half = len(parts) // 2
-        parts = [builder.fadd(a, b) for a, b in zip(parts[:half], parts[half:], strict=True)]
-    return parts[0]
+def _emit_lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(builder: Any, x: Any) -> Any:
+        while (half := x.type.count // 2) > 0:
+            masks = (ir.VectorType(ir.IntType(32), half)([*range(k, k + half)]) for k in (0, half))
+            x = combine(builder, *(builder.shuffle_vector(x, x, mask) for mask in masks))
+        return builder.extract_element(x, ir.IntType(32)(0))
+
+    return emit
+
+
+def _emit_pick(builder: Any, options: Any, positions: Any) -> Any:
+    # Read from the lowest bits and not by a conversion, which LLVM would undo lane by lane.
+    integers, picked = _like(positions, ir.IntType(64)), options
+    bits = builder.bitcast(builder.fadd(positions, positions.type(2.0**52)), integers)
+    whole = builder.and_(bits, integers(LANES - 1))
+    for lane in map(ir.IntType(32), range(LANES)):
+        option = builder.extract_element(options, builder.extract_element(whole, lane))
+        picked = builder.insert_element(picked, option, lane)
+    return picked
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
@@ -189,14 +215,16 @@ _define(operator.neg, "nn", ir.IRBuilder.fneg)
 _define(operator.and_, "mmm", ir.IRBuilder.and_)
 _define(operator.or_, "mmm", ir.IRBuilder.or_)
 _define(where, "nmnn", ir.IRBuilder.select)
-_define(lesser, "nnn", lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_define(lesser, "nnn", _emit_lesser)
 _define(greater, "nnn", lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(root, "nn", _intrinsic("sqrt"))
 _define(exponent_of, "nn", _emit_exponent)
 _define(rounded, "nn", _intrinsic("rint"))
 _define(power_of_two, "nn", _emit_power_of_two)
 _define(any_of, "Mm", _emit_any)
-_define(total_of, "Nn", _emit_total)
+_define(total_of, "Nn", _reduction(ir.IRBuilder.fadd))
+_define(least_of, "Nn", _reduction(_emit_lesser))
+_define(pick, "nnn", _emit_pick)
 _define(spread, "nn", lambda _builder, x: x)
 
 

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from epident.kernels.arrays import Bools, Floats, Ints
+from epident.kernels.arrays import LANES, Bools, Floats, Ints
 
 OUTSIDE: Final = 0
 
@@ -224,25 +224,31 @@ SUSCEPTIBLE_BY: Final = 6
 INFECTIOUS_BY: Final = 7
 PARTNER_ROWS: Final = 8
 
-# One person's pairs all pass through the same list of stages.
+BANK: Final = 16 * LANES  # the partners who are taken through the stages together
+
+# What links do while the person is in state `health` and a partner in states `first` to `last`.
+PIECE: Final = np.dtype(
+    [
+        *((name, np.int64) for name in ("health", "first", "last", "epoch")),
+        *((name, np.float64) for name in ("eta", "tau", "eta_within", "tau_within", "beta")),
+        ("lift", np.float64),  # the rate at which the pair gains on one that is never linked
+        ("is_shared", np.bool_),  # by all pairs, which then have this spectrum (see `pairs.step`):
+        *((name, np.float64) for name in ("u", "v", "gap", "slowness", "decay")),
+    ],
+    align=True,
+)
+
+# One person's pairs all pass through the same list of stages. `pairs.stages` has the kinds.
 STAGE: Final = np.dtype(
     [
         ("kind", np.int64),
+        ("item", np.int64),  # the position of a piece or a query; or the state whose table serves
         ("interval", np.int64),
-        ("health", np.int64),  # the person's own state
-        ("first", np.int64),  # a piece is the time that the partner spends in states first to last
-        ("last", np.int64),
-        ("query", np.int64),  # the position of a time asked about at the stage's end, or -1
+        ("row", np.int64),  # the first that it fills in `Chains.forward`
+        ("rows", np.int64),  # one, but for a run of intervals from the table
         ("start", np.float64),
         ("end", np.float64),
-        ("eta", np.float64),
-        ("tau", np.float64),
-        ("eta_within", np.float64),
-        ("tau_within", np.float64),
-        ("beta", np.float64),
-        ("lift", np.float64),  # the rate at which the pair gains on one that is never linked
-        ("is_answered", np.bool_),  # a round ends the stage
-        ("is_infection", np.bool_),  # the person's infection does
+        ("is_after_infection", np.bool_),  # or in the same interval as the person's own
     ],
     align=True,
 )
@@ -276,22 +282,27 @@ class Chains(NamedTuple):
     knots: Floats
     epoch: Ints  # by interval
     has_round: Bools  # (route, interval): at its end
-    codes: Ints  # those that occur, but for 0
     group: Floats  # (route, column), or NaN
     # (route, state): the first state with the same rates, whose table serves; or -1 for no table.
     tabled_as: Ints
     everyone: Floats  # (row, column); the ghost's follows the people's
     partners: Floats  # its columns for one person's seats; with a full slate, the same array
-    emission: Floats  # (route, code, link off or on)
+    emission: Floats  # (route, 4, code): its chance with the link off and on; its yeses and noes
+    first_piece: Ints  # (route, epoch, state + 1): a range of `pieces` for each state of the person
+    pieces: NDArray[np.void]
     # Each partner's matrix, and the log of its scale, against someone who stays in one state.
-    table: Floats  # (route, block, interval, state, 5 * lane)
+    table: Floats  # (route, block, state, interval, 5 * lane)
     log_weight: Floats  # (route, seat): the pair's factor in the likelihood
-    caught: Floats  # (route, seat): partner's infectiousness x the chance of a link at infection
+    # If one of a pair could have infected the other: their infectiousness times the chance of a
+    # link just then. It is positive under the one infected, and negative under the other.
+    caught: Floats  # (route, seat)
     # Working space.
     focus: Floats  # a column of `everyone`, for the person whose pairs are being weighed
     stages: NDArray[np.void]
-    forward: Floats  # (stage, 3 * lane)
-    weighed: Floats  # (route, 3, partner): log weight, caught from them, caught by them
+    carried: Floats  # (block of the bank, 5 * lane): two vectors and the log of their scale
+    forward: Floats  # (block of the bank, row, 2 * lane): the vector before each step
+    weighed: Floats  # (route, 2, partner): the log weight, and what is caught
+    blame: Floats  # (route, person + 1): the route's rate over the pressure, at their infection
     marks: Floats  # (3, partner): weights of a link off and on at the infection, and of the pair
     adjoint: Floats  # shaped as one route's table
     link_slopes: Floats  # (class, state, state, 2 * lane): in log eta and log tau

@@ -15,13 +15,18 @@ from epident.kernels.layout import (
 
 
 @inner
-def set_infection_rates(model: Model, state: State) -> None:
+def set_source_rates(model: Model, state: State) -> None:
     values, slots, rates = state.values, model.slots.rate, state.rates.source
     for source in range(slots.shape[0]):
         for epoch in range(slots.shape[1]):
             rates[source, epoch] = 1.0
             for factor in range(slots.shape[2]):
                 rates[source, epoch] *= values[slots[source, epoch, factor]]
+
+
+@inner
+def set_infection_rates(model: Model, state: State) -> None:
+    set_source_rates(model, state)
     if model.effects.is_uniform:
         return
     for target in range(IMMUNITY):

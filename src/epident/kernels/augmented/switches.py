@@ -12,7 +12,7 @@ import numpy as np
 from epident.kernels.arrays import Floats
 from epident.kernels.augmented.layout import MOST_TICKS, TICKS_A_PART, Network
 from epident.kernels.compiler import inline, inner
-from epident.kernels.pairs.step import Generator, step
+from epident.kernels.pairs.step import Generator, spectrum, step
 
 
 @inline
@@ -22,7 +22,7 @@ def _tick_rate(rates: Generator) -> float:
 
 @inline
 def fill_step(rates: Generator, length: float, row: Floats) -> None:
-    matrix, log_factor = step(rates, length)
+    matrix, log_factor = step(spectrum(rates), length)
     row[0], row[1], row[2], row[3] = matrix
     ticks = _tick_rate(rates) * length
     row[4] = math.exp(log_factor + ticks) if ticks <= TICKS_A_PART else math.inf
@@ -82,7 +82,7 @@ def draw_switches(
     while _tick_rate(rates) * (end - start) > TICKS_A_PART:
         stop = start + 0.5 * TICKS_A_PART / _tick_rate(rates)
         fill_step(rates, stop - start, row)
-        rest, _ = step(rates, end - stop)
+        rest, _ = step(spectrum(rates), end - stop)
         off, on = row[2 * is_on] * rest[last], row[2 * is_on + 1] * rest[2 + last]
         middle = int(rng.random() * (off + on) < on)
         target = rng.random() * row[2 * is_on + middle] * row[4]

@@ -19,8 +19,8 @@ from epident.kernels.layout import (
 from epident.kernels.moves.grid import add_chains, add_pools, cell_at, faded, start_grid
 from epident.kernels.moves.layout import Guide, Mover
 from epident.kernels.moves.neighbourhood import rate_at
-from epident.kernels.pairs.stages import seats_of
-from epident.kernels.paths import infection_time, person_of, state_before
+from epident.kernels.pairs.focus import seats_of
+from epident.kernels.paths import epoch_at, infection_time, person_of, state_before
 from epident.kernels.sorting import order_by_time
 
 # Kinds of item, in the order in which they are listed, which settles ties.
@@ -76,36 +76,42 @@ def _pressure_from_others(
 @inline
 def _explain(mover: Mover, time: float, mine: float, others: float) -> None:
     """A case that the person could explain: at its own time if it matters, else on the grid."""
-    if mine <= 0.0:
-        return
-    ratio = mine / max(others, mine / _MOST_EXPLAINED)
-    if ratio > 0.3:
-        _add_item(mover.guide, time, _EXPLAINS, 1.0 + ratio)
-    else:
-        mover.grid.loss[cell_at(mover.grid, time)] -= ratio / (1.0 + 0.5 * ratio)
+    if mine > 0.3 * others and mine > 0.0:
+        _add_item(mover.guide, time, _EXPLAINS, 1.0 + mine / max(others, mine / _MOST_EXPLAINED))
+    elif mine > 0.0:
+        mover.grid.loss[cell_at(mover.grid, time)] -= mine / (others + 0.5 * mine)
 
 
 @inner
 def _explain_partners(
     model: Model, state: State, chains: Chains, mover: Mover, person: int
 ) -> None:
-    grid, slate, offers = mover.grid, chains.slate, mover.near.offers
+    grid, offers, first = mover.grid, mover.near.offers, chains.slate.first[person]
     power, infected = state.rates.multiplier[INFECTIOUSNESS, person], chains.partners[INFECTED_AT]
     start, end = _open_stretch(model, person, state.trait[person])
-    for k in range(seats_of(chains, person)):
-        seat, time = slate.first[person] + k, infected[k]
-        case = slate.partner[seat]
+    chances = grid.link_chance[:, first // LANES :]
+    has_other_routes = offers.size[0] > 0 or model.pools.pool_of.shape[1] > 0
+    for k, case in enumerate(chains.slate.partner[first : first + seats_of(chains, person)]):
+        time = infected[k]
         if not start < time <= end or case == person:
             continue
-        cell, mine = cell_at(grid, time), offers.total[case]
-        others = _pressure_from_others(model, state, mover, person, case)
-        for route in range(len(chains.source)):
-            rate = rate_at(model, state, chains.source[route], time)
-            chance = grid.link_chance[route, seat // LANES, cell, seat % LANES]
-            mine += rate * faded(chance, grid.fading[route, 3])
-            others -= rate * chains.caught[route, slate.mirror[seat]]
+        cell, epoch, mine, others = (
+            cell_at(grid, time),
+            epoch_at(model, time),
+            0.0,
+            state.pressure[case],
+        )
+        if has_other_routes:
+            mine, others = (
+                offers.total[case],
+                _pressure_from_others(model, state, mover, person, case),
+            )
+            mover.near.is_explained[case] = offers.is_listed[case]
+        for route, source in enumerate(chains.source):
+            rate = state.rates.source[source, epoch]
+            mine += rate * faded(chances[route, k // LANES, cell, k % LANES], grid.fading[route, 3])
+            others += rate * min(chains.caught[route, first + k], 0.0)
         _explain(mover, time, power * mine, others)
-        mover.near.is_explained[case] = offers.is_listed[case]
 
 
 @inner

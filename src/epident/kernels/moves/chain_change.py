@@ -1,13 +1,15 @@
 """The change in the pair chains when one person's path is replaced."""
 
+import math
+
 from epident.kernels.arrays import INFECTED
 from epident.kernels.compiler import inner
 from epident.kernels.layout import INFECTED_AT, Chains, Model, State
 from epident.kernels.moves.layout import Proposal
 from epident.kernels.moves.neighbourhood import add_to_case, rate_at
-from epident.kernels.pairs.stages import keep_focus, seats_of, set_focus
+from epident.kernels.pairs.focus import keep_focus, seats_of, set_focus
+from epident.kernels.pairs.pieces import fill_table
 from epident.kernels.pairs.weights import (
-    fill_table,
     keep_weighed,
     sum_of,
     sum_over_seats,
@@ -27,17 +29,16 @@ def chains_change(
     seats, first, total = seats_of(chains, person), chains.slate.first[person], 0.0
     set_focus(model, state, chains, person, proposal.path, power)
     for route in range(len(chains.source)):
-        weigh_focus(model, state, chains, route, person, seats)
+        weigh_focus(state, chains, route, person, seats)
         source, caught, weighed = chains.source[route], chains.caught[route], chains.weighed[route]
-        total += sum_of(weighed[0], 0, seats) - sum_over_seats(
-            chains, chains.log_weight[route], person
-        )
-        for k, mirror in enumerate(chains.slate.mirror[first : first + seats]):
-            change = weighed[2, k] - caught[mirror]
+        total += sum_of(weighed[0], 0, seats, -math.inf)
+        total -= sum_over_seats(chains, chains.log_weight[route], person, -math.inf)
+        for k, partner in enumerate(chains.slate.partner[first : first + seats]):
+            change = min(caught[first + k], 0.0) - min(weighed[1, k], 0.0)
             if change != 0.0:
                 rate = rate_at(model, state, source, chains.partners[INFECTED_AT, k])
-                add_to_case(proposal.changes, chains.slate.partner[first + k], rate * change)
-        received = sum_of(weighed[1], 0, seats)
+                add_to_case(proposal.changes, partner, rate * change)
+        received = sum_of(weighed[1], 0, seats, 0.0)
         if received > 0.0:
             proposal.own_pressure[0] += received * rate_at(
                 model, state, source, proposal.path[INFECTED]
@@ -46,9 +47,7 @@ def chains_change(
 
 
 @inner
-def adopt_chains(
-    model: Model, state: State, chains: Chains, proposal: Proposal, person: int
-) -> None:
+def adopt_chains(chains: Chains, proposal: Proposal, person: int) -> None:
     keep_focus(chains, person)
     for route in range(len(chains.source)):
         keep_weighed(chains, route, person, seats_of(chains, person))
@@ -56,5 +55,5 @@ def adopt_chains(
     for k in range(proposal.size[0]):
         first = count_at_or_below(knots, 1, len(knots) - 1, proposal.stretch[k, 0]) - 1
         end = count_at_or_below(knots, 1, len(knots) - 1, proposal.stretch[k, 1])
-        fill_table(model, state, chains, (max(first, done), end), (column, column + 1))
+        fill_table(chains, (max(first, done), end), (column, column + 1))
         done = end

@@ -212,4 +212,4 @@ def adopt(
     copy(proposal.path, state.paths[person])
     state.rates.multiplier[INFECTIOUSNESS, person] = power
     if chains is not None:
-        adopt_chains(model, state, chains, proposal, person)
+        adopt_chains(chains, proposal, person)

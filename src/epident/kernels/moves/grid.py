@@ -4,7 +4,18 @@ import math
 
 from epident.kernels.arrays import LANES, STATES, Floats, I, S
 from epident.kernels.compiler import inline, inner
-from epident.kernels.lanes import Lanes, greater, lesser, read, spread, total_of, where
+from epident.kernels.elementary import add
+from epident.kernels.lanes import (
+    Lanes,
+    greater,
+    least_of,
+    lesser,
+    read,
+    spread,
+    total_of,
+    where,
+    write,
+)
 from epident.kernels.layout import (
     INFECTIOUS_BY,
     INFECTIOUSNESS,
@@ -15,7 +26,7 @@ from epident.kernels.layout import (
     State,
 )
 from epident.kernels.moves.layout import Grid, Stretches
-from epident.kernels.pairs.stages import seats_of
+from epident.kernels.pairs.focus import seats_of
 from epident.kernels.paths import episodes_begun, slot_at, spell
 
 _MOST_BOOST = 1000.0
@@ -23,7 +34,7 @@ _MOST_BOOST = 1000.0
 
 @inline
 def cell_at(grid: Grid, time: float) -> int:
-    return min(int(time / grid.width), len(grid.force) - 1)
+    return int(min(time / grid.width, len(grid.force) - 1.0))
 
 
 @inline
@@ -133,35 +144,47 @@ def faded(chance: Lanes, factor: float) -> Lanes:
     return chance * factor / (chance * factor + 1.0 - chance)
 
 
+@inline
+def _cells_spanned(grid: Grid, starts: Lanes, ends: Lanes) -> range:
+    is_real = starts < ends
+    first = least_of(where(is_real, starts, grid.width * len(grid.force)))
+    last = -least_of(where(is_real, -ends, 0.0))
+    return range(cell_at(grid, first), cell_at(grid, last) + 1)
+
+
+@inline
+def _add_block(grid: Grid, partners: Floats, first: int, chances: Floats, route: int) -> None:
+    """Add to `grid.by_lane` the expected linked time of those susceptible and those infectious."""
+    (lasting, passing, pace, mean), width, sums = grid.fading[route], grid.width, grid.by_lane
+    entered, left = read(partners, (S, first)), read(partners, (S + 1, first))
+    weight = read(partners, (SUSCEPTIBLE_BY, first))
+    for cell in _cells_spanned(grid, entered, left):
+        time = greater(lesser(left, (cell + 1) * width) - greater(entered, cell * width), 0.0)
+        add(sums, (cell, 0), time * weight * faded(read(chances, (cell, 0)), mean))
+    onset, removal = read(partners, (I, first)), read(partners, (I + 1, first))
+    weight = read(partners, (INFECTIOUS_BY, first))
+    for cell in _cells_spanned(grid, onset, removal):
+        chance, end = read(chances, (cell, 0)), (cell + 1) * width
+        time = lesser(removal, end) - greater(onset, cell * width)
+        age = pace * greater(end - onset - 0.5 * time, 0.0)
+        growth = 1.0 + age * (1.0 + 0.6 * age)  # about exp(age)
+        on = chance * (lasting * growth + passing)
+        linked = on / (on + (1.0 - chance) * growth)
+        add(sums, (cell, LANES), where(time > 0.0, time * weight * linked, 0.0))
+
+
 @inner
 def add_chains(grid: Grid, chains: Chains, person: int, power: float) -> None:
-    partners, width, seats = chains.partners, grid.width, seats_of(chains, person)
+    partners, sums = chains.partners, grid.by_lane
     for route in range(len(chains.source)):
-        chances, rate = (
-            grid.link_chance[route, chains.slate.first[person] // LANES :],
-            grid.mean_rate[chains.source[route]],
-        )
-        lasting, passing, pace, mean = grid.fading[route]
-        for cell in range(len(rate)):
-            start, end = cell * width, (cell + 1) * width
-            threat = escape = spread(0.0)
-            for first in range(0, seats, LANES):
-                chance, onset = read(chances, (first // LANES, cell, 0)), read(partners, (I, first))
-                left, entered = read(partners, (S + 1, first)), read(partners, (S, first))
-                susceptible = greater(lesser(left, end) - greater(entered, start), 0.0)
-                escape += (
-                    susceptible * faded(chance, mean) * read(partners, (SUSCEPTIBLE_BY, first))
-                )
-                infectious = lesser(read(partners, (I + 1, first)), end) - greater(onset, start)
-                age = pace * greater(end - onset - 0.5 * infectious, 0.0)
-                growth = 1.0 + age * (1.0 + 0.6 * age)  # about exp(age)
-                on = chance * (lasting * growth + passing)
-                linked = (
-                    on / (on + (1.0 - chance) * growth) * read(partners, (INFECTIOUS_BY, first))
-                )
-                threat += where(infectious > 0.0, infectious * linked, 0.0)
-            grid.force[cell] += rate[cell] * total_of(threat) / width
-            grid.loss[cell] += rate[cell] * total_of(escape) * power
+        chances = grid.link_chance[route, chains.slate.first[person] // LANES :]
+        for block in range(seats_of(chains, person) // LANES):
+            _add_block(grid, partners, block * LANES, chances[block], route)
+        for cell, rate in enumerate(grid.mean_rate[chains.source[route]]):
+            grid.loss[cell] += rate * power * total_of(read(sums, (cell, 0)))
+            grid.force[cell] += rate / grid.width * total_of(read(sums, (cell, LANES)))
+            write(sums, (cell, 0), spread(0.0))
+            write(sums, (cell, LANES), spread(0.0))
 
 
 @inner

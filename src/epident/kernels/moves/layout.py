@@ -57,6 +57,7 @@ class Grid(NamedTuple):
     force: Floats  # by cell: the mean hazard from pools and pair chains
     loss: Floats  # the log chance lost by being infectious throughout the cell
     ramp: Floats  # steps in `loss` that carry on into all later cells
+    by_lane: Floats  # (cell, 2 * lane): working space, left at 0
     mean_rate: Floats  # (source, cell)
     pool_bins: Floats  # (pool, 3, cell): susceptible time, infectious time, cases
     # A link's odds, after a time a of exposure without infection, are times lasting + passing *
@@ -102,16 +103,22 @@ class Guide(NamedTuple):
     quantiles: Floats
 
 
+# Rows of a trajectory's working space.
+POINT, MOMENTUM, SLOPE, TRAVELLED = range(4)
+
+
 class Hamiltonian(NamedTuple):
     """The joint move of the parameters in the infection term."""
 
     positions: Ints
     knees: Floats  # see `warps`
+    survey: Ints  # for a specificity its source, and else -1
     root: Floats  # root @ root.T is about their covariance on that scale, given the paths
     sizes: Floats  # the step and the longest trajectory
     is_cheap: bool  # beside a sweep, so that short steps and long trajectories pay
     first_slope: Floats  # of the log posterior, where the last trajectory began
-    work: Floats  # (5, parameter)
+    work: Floats  # (4, parameter)
+    origin: Floats  # the same, where a trajectory sets out
 
 
 LOOSE = 0.2  # of the stay: a change in a narrower window is not stretched

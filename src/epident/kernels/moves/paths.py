@@ -15,7 +15,7 @@ from epident.kernels.moves.guide import look_ahead, tabulate_hazards
 from epident.kernels.moves.layout import NUDGE, REDRAW, TRAIT, Mover
 from epident.kernels.moves.neighbourhood import gather
 from epident.kernels.moves.walk import walk
-from epident.kernels.pairs.stages import gather_partners, seats_of
+from epident.kernels.pairs.focus import gather_partners, seats_of
 from epident.kernels.paths import copy, slot_at
 from epident.kernels.rates import infectiousness
 from epident.kernels.references import by_reference

@@ -12,7 +12,7 @@ from epident.kernels.layout import Chains, Model, State
 from epident.kernels.moves.hamiltonian import update_infection_rates
 from epident.kernels.moves.layout import Mover, Records
 from epident.kernels.moves.paths import forget_idle_traits, sweep_paths
-from epident.kernels.moves.scalars import update_scalars
+from epident.kernels.moves.scalars import update_outside_rate, update_scalars
 from epident.kernels.moves.stretch import stretch_periods
 from epident.kernels.moves.thicken import thicken
 from epident.kernels.paths import copy, infection_time, was_ever_ill
@@ -86,7 +86,10 @@ def iterate(
     model_at, state_at, chains_at = by_reference(model), by_reference(state), by_reference(chains)
     mover_at = by_reference(mover)
     for row in range(len(records.values)):
-        for _ in range(plan.sweeps):
+        for sweep in range(plan.sweeps):
+            if plan.moves_parameters and sweep > 0:
+                tally_infections(model_at, state_at, chains_at)
+                update_outside_rate(model_at, state_at, rng)
             sweep_paths(model_at, state_at, chains_at, mover_at, rng, plan.learning_rate)
             if plan.moves_parameters:
                 update_scalars(model_at, state_at, rng)

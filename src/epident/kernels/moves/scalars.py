@@ -10,16 +10,25 @@ import numpy as np
 
 from epident.kernels.compiler import inline, inner
 from epident.kernels.course import periods_term, starts_term, tally_courses, yes_no_term
+from epident.kernels.infection import infection_term, set_pressures
 from epident.kernels.layout import (
     INFECTION_TERM,
     LINK_LOG_TERM,
+    OUTSIDE,
     START_TERM,
     YES_NO_TERM,
     Model,
     State,
 )
 from epident.kernels.link_log import link_logs_term, tally_links
-from epident.kernels.rates import from_line, is_allowed, log_prior, set_report_chances, to_line
+from epident.kernels.rates import (
+    from_line,
+    is_allowed,
+    log_prior,
+    set_report_chances,
+    set_source_rates,
+    to_line,
+)
 
 _REFLECTED_SHARE = 0.75
 _WIDTH = 1.0  # on the log and logit scales
@@ -37,6 +46,10 @@ def _log_posterior(model: Model, state: State, position: int, x: float) -> float
         return -math.inf
     if term == YES_NO_TERM:
         return prior + yes_no_term(state, position)
+    if term == INFECTION_TERM:
+        set_source_rates(model, state)
+        set_pressures(state)
+        return prior + infection_term(model, state, None)
     if term == START_TERM:
         return prior + starts_term(model, state)
     if term == LINK_LOG_TERM:
@@ -105,3 +118,14 @@ def update_scalars(model: Model, state: State, rng: np.random.Generator) -> None
         if model.priors.is_free[position] and model.priors.term[position] != INFECTION_TERM:
             _update(model, state, position, rng)
     set_report_chances(model, state)
+
+
+@inner
+def update_outside_rate(model: Model, state: State, rng: np.random.Generator) -> None:
+    """The pair chains do not depend on xi, so it can keep up with the paths between trajectories.
+
+    The infections must be tallied.
+    """
+    position = model.slots.rate[OUTSIDE, 0, 0]
+    if model.priors.is_free[position]:
+        _update(model, state, position, rng)

@@ -1,14 +1,15 @@
 """Making a latent network denser and each link less dangerous, in one step.
 
-Where surveys say little about the links, the data fix mostly beta times their number, and the
-posterior has a long, thin, bent ridge that trajectories enter and leave only slowly.
+Where surveys say little about the links, the data fix mostly their number times the chance that
+one passes the infection before it or the illness ends. So the posterior has a long, thin, bent
+ridge, which trajectories follow only slowly.
 """
 
 import math
 
 import numpy as np
 
-from epident.kernels.arrays import STATES, Ints
+from epident.kernels.arrays import STATES, I, Ints, S
 from epident.kernels.compiler import inner
 from epident.kernels.infection import adopt_values, infection_term, set_pressures
 from epident.kernels.layout import BETA, Chains, Model, State
@@ -36,9 +37,11 @@ def thicken(
 ) -> None:
     values, before, positions = state.values, mover.stretcher.values, mover.hamiltonian.positions
     threshold = _log_posterior(model, state, chains, positions) - rng.standard_exponential()
-    factor = math.exp((0.2 + 2.0 * rng.random()) * rng.standard_normal())
     copy(values, before)
-    values[model.slots.rate[source, 0, 0]] /= factor
+    beta = model.slots.rate[source, 0, 0]
+    values[beta] *= math.exp((0.3 + 2.0 * rng.random()) * rng.standard_normal())
+    ending = values[model.slots.period_rate[I]] + state.rates.tau[source, 0, S, I]
+    factor = (1.0 + ending / values[beta]) / (1.0 + ending / before[beta])
     is_possible = True
     for pair in range(STATES * STATES):
         position = model.slots.eta[source, 0, pair // STATES, pair % STATES, 0]

@@ -7,13 +7,14 @@ import numpy as np
 
 from epident.kernels.arrays import LANES, Bools, Floats, Ints
 from epident.kernels.compiler import inline, inner, lean
-from epident.kernels.elementary import exp_with_tails
-from epident.kernels.lanes import lesser, spread, write
+from epident.kernels.elementary import clipped_exp
+from epident.kernels.lanes import power_of_two, spread, write
 from epident.kernels.layout import Chains, Model, State
-from epident.kernels.pairs.block import Block, block_of, first_vector, piece_of
-from epident.kernels.pairs.filtering import filter_forward
-from epident.kernels.pairs.stages import PIECE, fact_of, focus_on, gather_partners, list_stages
-from epident.kernels.pairs.step import Generator, step
+from epident.kernels.pairs.block import Bank, bank_of, doublings_of, kept, rates_in, time_in
+from epident.kernels.pairs.focus import fact_of, focus_on, gather_partners
+from epident.kernels.pairs.forward import filter_forward, set_out
+from epident.kernels.pairs.stages import PIECE, RESCALING, list_stages
+from epident.kernels.pairs.step import Generator, spectrum, step
 from epident.kernels.references import by_reference
 
 _HALVINGS = 48
@@ -36,7 +37,7 @@ Origin = tuple[float, float, float]
 @inline
 def _log_reach(rates: Generator, length: float, origin: Origin, on: int) -> float:
     """The log weight of being off or on after `length`."""
-    m, log_scale = step(rates, length)
+    m, log_scale = step(spectrum(rates), length)
     weight = origin[0] * m[on] + origin[1] * m[2 + on]
     if origin[2] > 0.0 and not on:
         weight -= origin[2] * math.exp(-rates[0] * length - log_scale)
@@ -88,10 +89,11 @@ def _draw_pair(
     """Walk back through the forward vectors, for (person, seat, whether it must have been on)."""
     person, seat, is_due = at
     partner, people = chains.slate.partner[seat], model.people
-    forward, pieces = chains.forward[:, seat % LANES :], spells.pieces[:, seat % LANES :]
-    weight = forward[count, 0] + forward[count, LANES] - is_due * pieces[count, 4 * LANES]
+    forward, pieces = chains.forward[0, :, seat % LANES :], spells.pieces[:, seat % LANES :]
+    final = chains.carried[0, seat % LANES :]
+    weight = final[0] + final[LANES] - is_due * pieces[count, 4 * LANES]
     on, ends = (
-        int(rng.random() * weight < forward[count, LANES]),
+        int(rng.random() * weight < final[LANES]),
         min(people.exit[partner], people.exit[person]),
     )
     for k in range(count - 1, -1, -1):
@@ -103,7 +105,8 @@ def _draw_pair(
             origin = (forward[k, 0], forward[k, LANES], is_due * piece[4 * LANES])
             length = _last_switch(rates, length, origin, on, rng)
             if length >= 0.0:
-                time = max(stage.start, fact_of(chains, stage.first, partner)) + length
+                entered = fact_of(chains, chains.pieces[stage.item].first, partner)
+                time = max(stage.start, entered) + length
                 if on:
                     _add_spell(spells, (partner, person), time, ends)
                 on, ends = 1 - on, time
@@ -114,20 +117,23 @@ def _draw_pair(
 
 
 @inline
-def _filter_block(state: State, chains: Chains, spells: Spells, block: Block, count: int) -> None:
+def _filter_block(state: State, chains: Chains, spells: Spells, bank: Bank, count: int) -> None:
     """Keep each piece's rates and length, and the weight of never having been on before it."""
-    final = filter_forward(chains, block, count, first_vector(state, chains, block))
-    write(chains.forward, (count, 0), final[0])
-    write(chains.forward, (count, LANES), final[1])
+    set_out(state, chains, bank)
+    filter_forward(chains, bank, count)
     never = spread(1.0)
-    for k in range(count):
+    for k, stage in enumerate(chains.stages[:count]):
         write(spells.pieces, (k, 4 * LANES), never)
-        if chains.stages[k].kind == PIECE:
-            (eta, tau, risk), length = piece_of(block, chains.stages[k])
+        if stage.kind == RESCALING:
+            never *= power_of_two(-doublings_of(kept(bank, 0, k)))
+        elif stage.kind == PIECE:
+            piece = chains.pieces[stage.item]
+            eta, tau, risk = rates_in(chains, bank, 0, piece)
+            length = time_in(bank, 0, piece, (stage.start, stage.end))
             for column, entry in enumerate((eta, tau, risk, length)):
                 write(spells.pieces, (k, column * LANES), entry)
-            lost = eta * length + step((eta, tau, risk), length)[1]
-            never *= exp_with_tails(-lesser(lost, 700.0))[0]
+            lost = (eta - spectrum((eta, tau, risk)).decay) * length
+            never *= clipped_exp(-lost)
     write(spells.pieces, (count, 4 * LANES), never)
 
 
@@ -153,11 +159,10 @@ def draw_links(
         gather_partners(chains_at, person, earlier)
         for k in range(earlier):
             chains.marks[0, k], chains.marks[1, k] = not has_passed[offset + k], 1.0
-        count = list_stages(model_at, state_at, chains_at, route, chains.knots[:0], False)
+        count = list_stages(chains_at, route, chains.knots[:0], False)
         for first in range(0, earlier, LANES):
-            _filter_block(
-                state_at, chains_at, spells_at, block_of(chains_at, route, person, first), count
-            )
+            bank = bank_of(chains_at, route, person, first, first + LANES)
+            _filter_block(state_at, chains_at, spells_at, bank, count)
             for seat in range(offset + first, offset + min(first + LANES, earlier)):
                 is_candidate = slate.passed_over[seat] > 0.0
                 if was_linked[seat] or not is_candidate:

@@ -1,109 +1,44 @@
 """The gradient of the pair chains' part of the likelihood, by one backward pass for each pair.
 
-It is the expected complete-data score, under the weighed chains of `filtering`.
+It is the expected complete-data score, under the weighed chains of `marks`.
 """
 
-from epident.kernels.arrays import LANES, STATES, Floats, S
+from epident.kernels.arrays import LANES, STATES
 from epident.kernels.compiler import inline, inner
-from epident.kernels.lanes import Lanes, any_of, read, rounded, spread, total_of, where, write
-from epident.kernels.layout import INFECTIOUSNESS, SUSCEPTIBILITY, Chains, Model, State
+from epident.kernels.lanes import any_of, least_of, read, spread, total_of, where
+from epident.kernels.layout import BANK, INFECTIOUSNESS, SUSCEPTIBILITY, Chains, Model, State
+from epident.kernels.pairs.backward import add_rate_slopes, go_back, there_and_back
 from epident.kernels.pairs.block import (
-    Block,
-    Stage,
-    answer_codes,
-    block_of,
+    FIRST,
+    SECOND,
+    Bank,
+    bank_of,
+    carried,
     first_vector,
-    joins_in,
-    partner_joins_in,
-    piece_of,
-    tabled_matrix,
-    takes_time,
+    joining_states,
+    set_carried,
 )
-from epident.kernels.pairs.filtering import (
-    filter_forward,
-    last_vector,
-    roles,
-    set_marks,
-    undo_ending,
-    vector_before,
-)
-from epident.kernels.pairs.stages import TABLED, focus_on, gather_partners, list_stages
-from epident.kernels.pairs.step import Vector, backward, step_back
-from epident.kernels.pairs.weights import list_table_stages
+from epident.kernels.pairs.focus import focus_on, gather_partners
+from epident.kernels.pairs.forward import filter_forward
+from epident.kernels.pairs.marks import set_blame, set_marks
+from epident.kernels.pairs.stages import add_pieces, list_stages
 from epident.kernels.paths import clear
 from epident.kernels.rates import add_link_slopes
 
 
 @inline
-def _add(array: Floats, index: tuple[int, ...], amount: Lanes) -> None:
-    write(array, index, read(array, index) + amount)
-
-
-@inline
-def _add_rate_slopes(
-    chains: Chains, block: Block, mine: int, theirs: int, eta: Lanes, tau: Lanes
-) -> None:
-    slopes = chains.link_slopes
-    if any_of(block.is_within):
-        _add(slopes, (1, mine, theirs, 0), where(block.is_within, eta, 0.0))
-        _add(slopes, (1, mine, theirs, LANES), where(block.is_within, tau, 0.0))
-    _add(slopes, (0, mine, theirs, 0), where(block.is_within, 0.0, eta))
-    _add(slopes, (0, mine, theirs, LANES), where(block.is_within, 0.0, tau))
-
-
-@inline
-def _count_answers(chains: Chains, block: Block, stage: Stage, off: Lanes, on: Lanes) -> None:
-    said = answer_codes(block, stage)
-    yes = rounded((said - 1.0) * (1.0 / 3.0))
-    no = said - 3.0 * yes
-    for k, expected in enumerate((off * yes, off * no, on * yes, on * no)):
-        _add(chains.answer_slopes, (k * LANES,), expected)
-
-
-@inline
-def _go_back(
-    chains: Chains, block: Block, count: int, final: Vector, after: Vector
-) -> tuple[Vector, Vector]:
-    """Gives the backward vector at the start, and the hazards that the person met and posed."""
-    escaped = posed = spread(0.0)
-    adjoint, before = chains.adjoint[block.first // LANES], final
-    for k in range(count - 1, -1, -1):
-        stage = chains.stages[k]
-        if stage.is_answered:
-            _count_answers(chains, block, stage, before[0] * after[0], before[1] * after[1])
-        before, after = vector_before(chains, k), undo_ending(chains, block, k, after)
-        if stage.kind == TABLED:
-            _add(adjoint, (stage.interval, stage.health, 0), before[0] * after[0])
-            _add(adjoint, (stage.interval, stage.health, LANES), before[0] * after[1])
-            _add(adjoint, (stage.interval, stage.health, 2 * LANES), before[1] * after[0])
-            _add(adjoint, (stage.interval, stage.health, 3 * LANES), before[1] * after[1])
-            after = backward(tabled_matrix(block.table, stage), after)
-        elif takes_time(block, stage):
-            (eta, tau, risk), length = piece_of(block, stage)
-            after, (time_off, formed, broken, time_on) = step_back(
-                (eta, tau, risk), length, before, after
-            )
-            forming = eta * (formed - time_off) + stage.lift * (time_off + time_on)
-            breaking = tau * (broken - time_on)
-            _add_rate_slopes(chains, block, stage.health, stage.first, forming, breaking)
-            if stage.beta > 0.0:
-                _add(chains.epoch_slopes, (chains.epoch[stage.interval], 0), -risk * time_on)
-                escaped += risk * time_on * (stage.health == S)
-                posed += risk * time_on * (stage.health != S)
-    return after, (escaped, posed)
-
-
-@inline
-def _add_start_slopes(chains: Chains, block: Block, first: Vector, after: Vector) -> None:
+def _add_start_slopes(state: State, chains: Chains, bank: Bank, block: int) -> None:
+    first, after = first_vector(state, chains, bank, block), carried(bank, block, SECOND)
     surplus = first[0] * first[1] * (after[1] - after[0])  # of links on, over the stationary share
     if chains.slate.is_thinned:
         surplus = first[1] * after[1]
-    for mine in range(STATES):
-        is_mine = joins_in(chains, block, mine)
-        if any_of(is_mine):
-            for theirs in range(STATES):
-                part = where(is_mine & partner_joins_in(chains, block, theirs), surplus, 0.0)
-                _add_rate_slopes(chains, block, mine, theirs, part, -part)
+    mine, theirs = joining_states(chains, bank, block)
+    left = STATES * mine + theirs
+    kind = int(least_of(left))
+    while kind < STATES * STATES:
+        part, left = where(left == kind, surplus, 0.0), where(left == kind, STATES * STATES, left)
+        add_rate_slopes(chains, bank, block, (kind // STATES, kind % STATES), part, -part)
+        kind = int(least_of(left))
 
 
 @inner
@@ -112,18 +47,15 @@ def _add_person_slopes(model: Model, state: State, chains: Chains, route: int, p
     seats, hazards = chains.slate.earlier[person], chains.weighed[route]
     focus_on(chains, person)
     gather_partners(chains, person, seats)
-    set_marks(model, state, chains, route, person)
-    count = list_stages(model, state, chains, route, chains.knots[:0], True)
-    for first in range(0, seats, LANES):
-        block = block_of(chains, route, person, first)
-        start = first_vector(state, chains, block)
-        final = filter_forward(chains, block, count, start)
-        after, (met, posed) = _go_back(
-            chains, block, count, final, last_vector(chains, block, final)
-        )
-        _add_start_slopes(chains, block, start, after)
-        write(hazards, (0, first), met)
-        write(hazards, (1, first), posed)
+    set_marks(chains, route, person)
+    for k in range(0 if model.effects.is_uniform else seats):
+        hazards[0, k] = hazards[1, k] = 0.0
+    count = list_stages(chains, route, chains.knots[:0], True)
+    for first in range(0, seats, BANK):
+        bank = bank_of(chains, route, person, first, seats)
+        there_and_back(state, chains, bank, count)
+        for block in range(bank.blocks):
+            _add_start_slopes(state, chains, bank, block)
     slopes = state.scratch.slopes
     for k in range(0 if model.effects.is_uniform else seats):
         seat = chains.slate.first[person] + k
@@ -132,27 +64,28 @@ def _add_person_slopes(model: Model, state: State, chains: Chains, route: int, p
         slopes[INFECTIOUSNESS, partner] -= hazards[0, k]
         slopes[SUSCEPTIBILITY, partner] -= hazards[1, k]
         slopes[INFECTIOUSNESS, person] -= hazards[1, k]
-        slopes[INFECTIOUSNESS, roles(chains, person, seat)[1]] += 1.0 - chains.marks[0, k]
+        infector = partner if chains.caught[route, seat] > 0.0 else person
+        slopes[INFECTIOUSNESS, infector] += 1.0 - chains.marks[0, k]
 
 
 @inner
-def _add_table_slopes(
-    model: Model, state: State, chains: Chains, where: tuple[int, int, int]
-) -> None:
+def _add_table_slopes(chains: Chains, size: int, where: tuple[int, int, int]) -> None:
     """Pass on what the pairs left on the table at (route, interval, state), a row at a time."""
     route, interval, health = where
-    count = list_table_stages(model, state, chains, where)
-    for first in range(0, len(state.trait), LANES):
-        block, adjoint = block_of(chains, route, 0, first), chains.adjoint[first // LANES]
+    count = add_pieces(chains, 0, where, (chains.knots[interval], chains.knots[interval + 1]))
+    for first in range(0, size, BANK):
+        bank, adjoint = bank_of(chains, route, 0, first, size), chains.adjoint[first // LANES :]
         for row in range(2):
-            at = 2 * row * LANES
-            after = (
-                read(adjoint, (interval, health, at)),
-                read(adjoint, (interval, health, at + LANES)),
-            )
-            if any_of(after[0] + after[1] > 0.0):
-                final = filter_forward(chains, block, count, (spread(1.0 - row), spread(row)))
-                _go_back(chains, block, count, final, after)
+            is_used = False
+            for block in range(bank.blocks):
+                off = read(adjoint, (block, health, interval, 2 * row * LANES))
+                on = read(adjoint, (block, health, interval, (2 * row + 1) * LANES))
+                set_carried(bank, block, FIRST, (spread(1.0 - row), spread(row)))
+                set_carried(bank, block, SECOND, (off, on))
+                is_used |= any_of(off + on > 0.0)
+            if is_used:
+                filter_forward(chains, bank, count)
+                go_back(chains, bank, count)
 
 
 @inline
@@ -180,6 +113,7 @@ def _credit_parameters(model: Model, state: State, chains: Chains, source: int) 
 def add_chain_slopes(model: Model, state: State, chains: Chains) -> None:
     """The pairs' terms and the pressures must be up to date."""
     for route in range(len(chains.source)):
+        set_blame(model, state, chains, route)
         clear(chains.adjoint)
         clear(chains.link_slopes)
         clear(chains.epoch_slopes)
@@ -189,5 +123,5 @@ def add_chain_slopes(model: Model, state: State, chains: Chains) -> None:
         for interval in range(len(chains.epoch)):
             for health in range(STATES):
                 if chains.tabled_as[route, health] == health:
-                    _add_table_slopes(model, state, chains, (route, interval, health))
+                    _add_table_slopes(chains, len(state.trait), (route, interval, health))
         _credit_parameters(model, state, chains, chains.source[route])

@@ -6,17 +6,12 @@ from numpy.typing import NDArray
 from epident.kernels.arrays import LANES, Floats
 from epident.kernels.compiler import lean
 from epident.kernels.lanes import where, write
-from epident.kernels.layout import Chains, Model, State
-from epident.kernels.pairs.block import block_of, first_vector, piece_of
-from epident.kernels.pairs.filtering import (
-    filter_forward,
-    last_vector,
-    set_marks,
-    undo_ending,
-    vector_before,
-)
-from epident.kernels.pairs.stages import PIECE, focus_on, gather_partners, list_stages
-from epident.kernels.pairs.step import backward, step
+from epident.kernels.layout import BANK, Chains, Model, State
+from epident.kernels.pairs.backward import there_and_back
+from epident.kernels.pairs.block import bank_of, kept
+from epident.kernels.pairs.focus import focus_on, gather_partners
+from epident.kernels.pairs.marks import set_blame, set_marks
+from epident.kernels.pairs.stages import QUERY, list_stages
 from epident.kernels.references import by_reference
 
 
@@ -30,28 +25,18 @@ def find_link_chances(
     """
     model_at, state_at, chains_at = by_reference(model), by_reference(state), by_reference(chains)
     for route in range(len(chains.source)):
+        set_blame(model_at, state_at, chains_at, route)
         for person in range(len(state.trait)):
+            seats = chains.slate.earlier[person]
             focus_on(chains_at, person)
-            gather_partners(chains_at, person, chains.slate.earlier[person])
-            set_marks(model_at, state_at, chains_at, route, person)
-            count = list_stages(model_at, state_at, chains_at, route, times, False)
-            for first in range(0, chains.slate.earlier[person], LANES):
-                block = block_of(chains_at, route, person, first)
-                start = first_vector(state_at, chains_at, block)
-                before = filter_forward(chains_at, block, count, start)
-                after = last_vector(chains_at, block, before)
-                for k in range(count - 1, -1, -1):
-                    stage, on = chains.stages[k], before[1] * after[1]
-                    if stage.query >= 0:
-                        write(
-                            chances,
-                            (route, block.seat // LANES, stage.query, 0),
-                            where(on > 0.0, on, 0.0),
-                        )
-                    before, after = (
-                        vector_before(chains_at, k),
-                        undo_ending(chains_at, block, k, after),
-                    )
-                    if stage.kind == PIECE:
-                        rates, length = piece_of(block, stage)
-                        after = backward(step(rates, length)[0], after)
+            gather_partners(chains_at, person, seats)
+            set_marks(chains_at, route, person)
+            count = list_stages(chains_at, route, times, True)
+            for first in range(0, seats, BANK):
+                bank = bank_of(chains_at, route, person, first, seats)
+                there_and_back(state_at, chains_at, bank, count)
+                for stage in chains.stages[:count]:
+                    for block in range(bank.blocks if stage.kind == QUERY else 0):
+                        _, on = kept(bank, block, stage.row)
+                        at = (route, bank.seat // LANES + block, stage.item, 0)
+                        write(chances, at, where(on > 0.0, on, 0.0))

@@ -1,10 +1,19 @@
 """Room for one chain's state."""
 
+import math
+
 import numpy as np
 
 from epident.kernels import layout
-from epident.kernels.arrays import STATES, Ints
+from epident.kernels.arrays import LANES, STATES, Floats, Ints
 from epident.model.lowering.slots import CONSTANTS
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no read of lanes straddles two."""
+    room = np.zeros(math.prod(shape) + LANES)
+    first = -room.ctypes.data // room.itemsize % LANES
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 def integers(*shape: int) -> Ints:
