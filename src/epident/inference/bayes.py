@@ -24,7 +24,7 @@ DEFAULT_SECONDS = 1800.0
 _NANOSECONDS_A_CALL = 1e8  # of work between looks at the clock and at Ctrl-C
 _NANOSECONDS_AT_LEAST = 1e8  # a chain: what is this cheap may as well be precise
 _SNAPSHOT_BYTES = 25_000_000  # a chain
-_FIRST_RETUNING = 3000  # iterations
+_FIRST_RETUNING = 1500  # iterations
 _FEWEST_ITERATIONS = 50
 
 
@@ -194,7 +194,7 @@ def sample_posterior(
                 burnt = 0.0
                 continue
         if length >= retuning and shortfall > 2:
-            run.warm_up(retuning // 1000)
+            run.warm_up(retuning // 500)
             retuning *= 4
         expected = max(expected if shortfall > 3 else 0, length * min(1.1 * shortfall, 10))
         length = int(length * np.clip(shortfall**0.6, 1.1, 2.5))

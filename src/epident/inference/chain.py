@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from epident.inference.guides import new_mover, reseated
+from epident.inference.guides import new_mover
 from epident.inference.joint_moves import new_hamiltonian, new_stretcher
 from epident.inference.likelihood import THINNED_ABOVE, Likelihood
+from epident.inference.link_guides import reseated
 from epident.inference.trace import join_records
 from epident.kernels.arrays import STATES, Floats
 from epident.kernels.layout import Slate
@@ -92,7 +93,8 @@ class Chain(Likelihood):
             self.tune_guides()
         self.log_density()
         if self.chains and self._guided_slate and self.chains.slate is not self._guided_slate:
-            self.mover = reseated(self.mover, self._guided_slate, self.chains.slate)
+            chance = reseated(self.mover.grid.link_chance, self._guided_slate, self.chains.slate)
+            self.mover = self.mover._replace(grid=self.mover.grid._replace(link_chance=chance))
             self._guided_slate = self.chains.slate
 
     def _iterate(self, iterations: int, plan: Plan, spacing: int) -> Records:

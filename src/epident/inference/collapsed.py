@@ -8,7 +8,7 @@ from epident.inference.chain import NEVER, Chain
 from epident.inference.joint_moves import has_rounds, new_stretcher, useful_part
 from epident.inference.leaps import Leaps, is_nearly_closed
 from epident.inference.likelihood import THINNED_ABOVE, Likelihood
-from epident.inference.shaping import climb, set_knees, shape_trajectories
+from epident.inference.shaping import allow_long_trajectories, climb, set_knees, shape_trajectories
 from epident.inference.starting import start_chain
 from epident.inference.trace import join_records
 from epident.kernels.arrays import Floats
@@ -16,10 +16,10 @@ from epident.kernels.moves.layout import Records
 from epident.kernels.moves.sampler import Plan
 from epident.model.study import Study
 
-_WINDOWS = (5, 10, 15, 25, 35, 40, 25)  # iterations between the tunings of a warm-up
+_WINDOWS = (5, 10, 15, 20, 20, 20, 15)  # iterations between the tunings of a warm-up
 _ROUGH_WINDOWS = 4  # after these the chain is near the posterior
 _THINNED_ABOVE = 200  # people: below this, running every pair is about as quick
-_MOST_SWEEPS = 8  # in an iteration
+_MOST_SWEEPS = 6  # in an iteration
 _TRIAL_LEAPS = 100
 _NANOSECONDS_A_CALL = 2e8  # of work between looks at the clock and at Ctrl-C
 
@@ -58,26 +58,28 @@ class CollapsedSampler:
         """
         windows = _WINDOWS[:_ROUGH_WINDOWS] if is_brief else _WINDOWS
         slopes = np.empty((0, len(self.chain.hamiltonian.positions)))
-        self.chain.stretcher = new_stretcher(self.chain)
+        self.chain.stretcher, self.chain.hamiltonian.sizes[2] = new_stretcher(self.chain), 0.0
+        draws = self.chain.values[None].copy()
         for window, length in enumerate(windows):
-            self._tune(slopes, is_early=stretch == 1 and window < 3)
+            self._tune(slopes, np.median(draws, axis=0), is_early=stretch == 1 and window < 3)
             learning_rate = 0.6 / np.sqrt(stretch * length / 5)
             parts = self._run(
                 stretch * length, Plan(0, self._sweeps, True, learning_rate), NEVER, go_on
             )
             if not parts:
                 break
-            slopes = np.concatenate(
-                [slopes[: 0 if window < _ROUGH_WINDOWS else None], *(part.slopes for part in parts)]
-            )
+            records, earlier = join_records(parts), 0 if window < _ROUGH_WINDOWS else None
+            slopes = np.concatenate([slopes[:earlier], records.slopes])
+            draws = np.concatenate([draws[:earlier], records.values[:, : draws.shape[1]]])
             if window == _ROUGH_WINDOWS - 1 and not is_brief:
-                set_knees(self.chain, np.concatenate([part.values for part in parts]))
+                set_knees(self.chain, draws)
                 slopes = slopes[:0]
-            cases = np.concatenate([part.sources for part in parts]).sum(axis=0) + 0.5
+            cases = records.sources.sum(axis=0) + 0.5
             self.chain.share = cases / cases.sum()
             if window == len(_WINDOWS) - 2:
                 self._balance()
                 self._try_leaps(go_on)
+        allow_long_trajectories(self.chain)
         self.chain.stretcher = useful_part(self.chain, self.chain.mover)
         self.chain.mover = self.chain.mover._replace(stretcher=self.chain.stretcher)
         return stretch * sum(windows)
@@ -97,8 +99,8 @@ class CollapsedSampler:
     def _balance(self) -> None:
         """Spend about as long on the paths as on trajectories through the pair chains."""
         if has_rounds(self.chain) and len(self.chain.hamiltonian.positions):
-            step, length = self.chain.hamiltonian.sizes
-            sweeps = int(np.clip(0.75 * length / step + 1, 2, _MOST_SWEEPS))
+            step, length, _ = self.chain.hamiltonian.sizes
+            sweeps = int(np.clip(0.75 * length / step + 2, 2, _MOST_SWEEPS))
             self.cost, self._sweeps = self.cost * sweeps / self._sweeps, sweeps
 
     def standing(self) -> float:
@@ -136,12 +138,14 @@ class CollapsedSampler:
                 parts.append(self.chain.run(min(size, iterations - done), plan, spacing))
         return parts
 
-    def _tune(self, slopes: Floats, *, is_early: bool) -> None:
+    def _tune(self, slopes: Floats, typical: Floats, *, is_early: bool) -> None:
         if slopes.shape[1] and is_early:
             climb(self.chain)
         elif slopes.shape[1]:
             shape_trajectories(self.chain, slopes)
-        self.chain.tune_guides()
+        values = self.chain.values.copy()
+        self.chain.load(values if is_early else typical).tune_guides()
+        self.chain.load(values)
 
 
 def rescue_stragglers(samplers: Sequence[object]) -> list[int]:

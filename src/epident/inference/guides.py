@@ -3,19 +3,17 @@
 import numpy as np
 
 from epident.inference.likelihood import Likelihood
+from epident.inference.link_guides import link_chances, link_losses
 from epident.kernels.arrays import LANES, STATES, E, Floats, I
-from epident.kernels.layout import Model, Slate, State
+from epident.kernels.layout import Model, State
 from epident.kernels.moves import layout
 from epident.model.lowering.people import is_latent
-from epident.model.lowering.slates import owners
 from epident.model.lowering.state import aligned, integers
 
 _FEWEST_CELLS, _MOST_CELLS = 12, 2000
 _MOST_LINK_CELLS = 40_000_000  # seats x cells
 _MOST_BOOSTED = 20_000  # people
 _AGE_BINS = 96
-_SUREST_LINK = 0.999
-_CANDIDATE_LINK = 0.05
 
 
 def _period(likelihood: Likelihood, state: int) -> tuple[float, float]:
@@ -48,38 +46,6 @@ def _cell_count(likelihood: Likelihood) -> int:
     )
 
 
-def _link_chances(likelihood: Likelihood, cells: int) -> np.ndarray:
-    """Each link's chance in the middle of each cell, if everyone were healthy."""
-    likelihood.log_density()
-    state, paths, chains = likelihood.state, likelihood.state.paths.copy(), likelihood.chains
-    assert chains is not None
-    state.paths[:] = np.inf
-    chance = likelihood.seat_chances((np.arange(cells) + 0.5) * likelihood.model.duration / cells)
-    state.paths[:] = paths
-    np.clip(chance, 1e-9, _SUREST_LINK, out=chance)
-    chance[:, chains.slate.partner == owners(chains.slate)] = 0
-    return _in_blocks(chance)
-
-
-def _in_blocks(by_seat: np.ndarray) -> np.ndarray:
-    routes, seats, cells = by_seat.shape
-    return np.ascontiguousarray(
-        by_seat.reshape(routes, seats // LANES, LANES, cells).swapaxes(2, 3)
-    )
-
-
-def reseated(mover: layout.Mover, old: Slate, new: Slate) -> layout.Mover:
-    """The same guides on a new thinned slate. Its candidates share the old ones' mean chance."""
-    blocks, size = mover.grid.link_chance, len(old.earlier)
-    by_seat = blocks.swapaxes(2, 3).reshape(1, len(old.partner), -1)
-    candidates = by_seat[0, np.flatnonzero(old.passed_over)[:1000]]
-    chance = np.empty((1, len(new.partner), blocks.shape[2]), dtype=np.float32)
-    chance[:] = candidates.mean(axis=0, dtype=float) if len(candidates) else _CANDIDATE_LINK
-    was_reported, is_reported = ((s.passed_over == 0) & (s.partner < size) for s in (old, new))
-    chance[:, is_reported] = by_seat[:, was_reported]
-    return mover._replace(grid=mover.grid._replace(link_chance=_in_blocks(chance)))
-
-
 def _boosts(likelihood: Likelihood, cells: int, learnt: np.ndarray | None) -> np.ndarray:
     """What was learnt on another grid, carried over to this one."""
     if learnt is not None:
@@ -93,7 +59,7 @@ def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -
     model, cells = likelihood.model, _cell_count(likelihood)
     links = np.zeros((0, 0, 0, 0), dtype=np.float32)
     if likelihood.chains is not None:
-        links = _link_chances(likelihood, cells)
+        links = link_chances(likelihood, cells)
     return layout.Grid(
         width=model.duration / cells,
         force=np.zeros(cells),
@@ -105,6 +71,7 @@ def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -
         fading=np.zeros((len(links), 4)),
         share=share,
         boost=_boosts(likelihood, cells, boost),
+        link_loss=link_losses(likelihood, cells),
         link_chance=links,
         tuned_odds=np.zeros(len(links)),
     )
@@ -162,6 +129,7 @@ def new_mover(
 
     `boost` is what an earlier mover has learnt, if any.
     """
+    likelihood.log_density()  # a thinned slate settles now, to the true paths
     model, state = likelihood.model, likelihood.state
     size, slots = state.paths.shape
     stretches, grid = _most_stretches(model, slots // STATES), _new_grid(likelihood, share, boost)

@@ -32,7 +32,7 @@ def new_hamiltonian(likelihood: Likelihood) -> Hamiltonian:
         knees=np.zeros(count),
         survey=survey[positions],
         root=np.eye(count),
-        sizes=np.array([0.6, 2.0]),
+        sizes=np.array([0.6, 2.0, 0.0]),
         is_cheap=not has_rounds(likelihood),
         first_slope=np.zeros(count),
         work=np.zeros((4, count)),

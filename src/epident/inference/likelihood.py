@@ -102,13 +102,18 @@ class Likelihood:
         self.chains = self.thinner.reseat(self.chains, np.concatenate([kept, adopted]), rng)
 
     def seat_by_onset(self) -> None:
-        """Put people who fell ill at about the same time side by side on a full slate.
+        """Put people who fell ill at about the same time side by side.
 
         It changes no result. Their blocks are then in fewer states at a time, and so quicker.
         """
-        if self.chains is not None and self.thinner is None:
-            changes = self.state.paths[:, :WANED].clip(0, self.model.duration)
-            slate = in_order(self.chains.slate, np.argsort(changes.sum(axis=1), kind="stable"))
+        if self.chains is None:
+            return
+        changes = self.state.paths[:, :WANED].clip(0, self.model.duration)
+        order = np.argsort(changes.sum(axis=1), kind="stable")
+        if self.thinner is not None:
+            self.chains = self.thinner.in_order(self.chains, order)
+        else:
+            slate = in_order(self.chains.slate, order)
             self.chains = lower_chains(self.study, self.model, self.chains._replace(slate=slate))
 
     def _settle_slate(self) -> None:
@@ -131,23 +136,27 @@ class Likelihood:
     def score(self) -> Floats:
         return self.log_density_and_score()[1]
 
-    def seat_chances(self, times: Floats) -> NDArray[np.float32]:
-        """(survey route, seat, time): each seated link's chance, given the paths and the data."""
+    def block_chances(self, times: Floats) -> NDArray[np.float32]:
+        """(survey route, block, time, lane): each seated link's chance, given paths and data."""
         self.log_density()
         assert self.chains is not None
         routes, seats = self.chains.caught.shape
         blocks = np.zeros((routes, seats // LANES, len(times), LANES), dtype=np.float32)
         roomy = with_room_for_queries(self.chains, len(times))
         find_link_chances(self.model, self.state, roomy, np.array(times, dtype=float), blocks)
-        chances = blocks.swapaxes(2, 3).reshape(routes, seats, len(times))
-        return np.asarray(chances + chances[:, self.chains.slate.mirror])
+        mirror = self.chains.slate.mirror.reshape(-1, LANES)
+        for at_once in np.moveaxis(blocks, 2, 0):  # only one seat of each pair has been filled
+            at_once += at_once.reshape(routes, seats)[:, mirror]
+        return blocks
 
     def link_chances(self, times: Floats) -> NDArray[np.float32]:
         """The same by (survey route, person, time, partner), for every pair."""
-        by_seat, size = self.seat_chances(times), self.study.size
+        blocks, size = self.block_chances(times), self.study.size
         assert self.chains is not None
-        chances = np.zeros((len(by_seat), size + 1, size + 1, len(times)), dtype=np.float32)
-        chances[:, owners(self.chains.slate), self.chains.slate.partner] = by_seat
+        slate = self.chains.slate
+        owner, partner = (one.reshape(-1, LANES) for one in (owners(slate), slate.partner))
+        chances = np.zeros((len(blocks), size + 1, size + 1, len(times)), dtype=np.float32)
+        chances[:, owner, partner] = blocks.swapaxes(2, 3)
         return chances[:, :size, :size].swapaxes(2, 3)
 
     def curvature(self, among: Ints | None = None, *, central: bool = True) -> Floats:

@@ -12,6 +12,8 @@ _KNEE = 0.3  # of a rate's median
 _FALSE_KNEE = 0.15  # of the median share of false reports
 _DIFFERENCE = 1e-4
 _LEAST_CURVATURE = 0.1
+_NORMAL_STEP = 1.0
+_MOST_LONG = 0.2  # of trajectories
 
 
 def set_knees(chain: Chain, values: Floats) -> None:
@@ -29,6 +31,12 @@ def shape_trajectories(chain: Chain, slopes: Floats) -> None:
     weight = slopes.shape[1] + 10
     precision = (weight * _curvature(chain) + slopes.T @ slopes) / (weight + len(slopes))
     chain.hamiltonian.root[:] = np.linalg.cholesky(np.linalg.inv(precision))
+
+
+def allow_long_trajectories(chain: Chain) -> None:
+    """A short step means a posterior far from normal, with ridges that only long ones follow."""
+    sizes = chain.hamiltonian.sizes
+    sizes[2] = np.clip(_NORMAL_STEP - sizes[0], 0, _MOST_LONG)
 
 
 def climb(chain: Chain) -> None:

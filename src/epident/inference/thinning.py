@@ -43,6 +43,7 @@ class Thinner:
         self._study, self._reported = study, reported_pairs(study)
         self._pairs = study.size * (study.size - 1) // 2
         self.share = min(0.5, 2 * _FEWEST_A_PERSON / study.size)  # q
+        self._rank = np.arange(study.size)
 
     def tune(self, chains: Chains) -> None:
         """Seat enough pairs that the slate says little about the link rates."""
@@ -60,8 +61,20 @@ class Thinner:
         b = ((1 + np.sqrt(1 + 8.0 * places)) // 2).astype(np.int64)
         drawn = (places - b * (b - 1) // 2) * self._study.size + b
         candidates = np.setdiff1d(np.concatenate([kept, drawn]), self._reported)
-        slate = thinned_slate(self._study, chains.knots, self._reported, candidates, self.share)
-        return with_slate(chains, slate)
+        return self._seated(chains, candidates, self.share)
+
+    def in_order(self, chains: Chains, order: Ints) -> Chains:
+        """The same pairs, with everyone's partners seated in this order from now on."""
+        self._rank, slate, owner = np.argsort(order), chains.slate, owners(chains.slate)
+        is_candidate = (slate.passed_over > 0) & (slate.partner < owner)
+        candidates = slate.partner[is_candidate] * self._study.size + owner[is_candidate]
+        return self._seated(chains, candidates, 1 - slate.passed_over.max())
+
+    def _seated(self, chains: Chains, candidates: Ints, share: float) -> Chains:
+        study, reported = self._study, self._reported
+        return with_slate(
+            chains, thinned_slate(study, chains.knots, reported, candidates, share, self._rank)
+        )
 
     def linked_pairs(self, chains: Chains, infector: Ints, rng: np.random.Generator) -> Ints:
         slate, owner = chains.slate, owners(chains.slate)

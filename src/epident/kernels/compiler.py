@@ -62,4 +62,6 @@ def inner(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small `inner` function into each of its callers."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, pipeline_class=PartCompiler, forceinline=True)
+    return _compile(
+        function, _nrt=False, no_cpython_wrapper=True, pipeline_class=PartCompiler, forceinline=True
+    )

@@ -255,7 +255,7 @@ STAGE: Final = np.dtype(
 
 
 class Slate(NamedTuple):
-    """The pairs whose chains are run, listed under both people in order of column.
+    """The pairs whose chains are run, listed under both people in one order of everyone.
 
     Each person's *seats* fill whole blocks of LANES, padded with a ghost who is never there. A full
     slate seats everyone, the person too. A thinned one seats the pairs that were ever reported, and

@@ -188,6 +188,7 @@ def _cut_cells(model: Model, state: State, mover: Mover, person: int) -> None:
     guide, grid, trait = mover.guide, mover.grid, state.trait[person]
     knots, point, leave, loss = guide.knots, guide.point, guide.leave[S], guide.loss
     susceptibility = state.rates.multiplier[SUSCEPTIBILITY, person]
+    link_loss = grid.link_loss[min(person, len(grid.link_loss) - 1)]
     faintest, slack = _FAINTEST_FORCE / model.duration, 1e-9 * grid.width
     now, end = _open_stretch(model, person, trait)
     knots[0] = now
@@ -206,7 +207,7 @@ def _cut_cells(model: Model, state: State, mover: Mover, person: int) -> None:
             edge = (base + 1) * grid.width
             now = edge if now + slack < edge < time - slack else time
             leave[count] = susceptibility * (max(known, 0.0) + grid.force[base] + faintest)
-            loss[count] = max(grid.loss[base], -_MOST_GAINED) / grid.width
+            loss[count] = max(grid.loss[base] + link_loss[base], -_MOST_GAINED) / grid.width
             guide.base[count] = base
             count += 1
             knots[count] = now

@@ -113,7 +113,7 @@ def _travel(
 
 @inline
 def _adapt(move: Hamiltonian, acceptance: float, learning_rate: float) -> None:
-    step, length = move.sizes
+    step, length, _ = move.sizes
     has_turned = _dot(move, TRAVELLED, MOMENTUM) < 0.0
     step *= math.exp(learning_rate * (acceptance - _ACCEPTANCE - 0.1 * move.is_cheap))
     length *= math.exp(learning_rate * acceptance * (_TURNED_SHARE - has_turned))
@@ -144,6 +144,8 @@ def update_infection_rates(
     copy(move.work[SLOPE], move.first_slope)
     _remember(move, 1.0)
     length = move.sizes[1] * (0.65 + 0.3 * rng.random())
+    if rng.random() < move.sizes[2]:
+        length *= 2.0 + 4.0 * rng.random()
     steps = math.ceil(length / (move.sizes[0] * (0.8 + 0.6 * rng.random())))
     size, level = min(length / steps, _LONGEST_STEP * 1.4), int(np.int64(0))
     last = _travel(model, state, chains, move, first, (size, steps, level))

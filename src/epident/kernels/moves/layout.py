@@ -50,7 +50,7 @@ class Proposal(NamedTuple):
 class Grid(NamedTuple):
     """An even grid over the study, for the parts of a guide that vary smoothly.
 
-    The last four fields are learnt in warm-up and then left alone.
+    The last five fields are learnt in warm-up and then left alone.
     """
 
     width: float
@@ -67,6 +67,8 @@ class Grid(NamedTuple):
     # What the guide has been found to miss, as a factor on leaving a state in a cell. If guides
     # are nearly exact anyway, everyone shares one row of ones.
     boost: NDArray[np.float32]  # (person, cell, state)
+    # The log chance of a person's answers that is lost if their links are those of someone ill.
+    link_loss: NDArray[np.float32]  # (person, cell), or one row of zeros
     # A link's chance from the answers alone, and the odds of a link when it was first used.
     link_chance: NDArray[np.float32]  # (route, block, cell, lane)
     tuned_odds: Floats  # by route
@@ -114,7 +116,7 @@ class Hamiltonian(NamedTuple):
     knees: Floats  # see `warps`
     survey: Ints  # for a specificity its source, and else -1
     root: Floats  # root @ root.T is about their covariance on that scale, given the paths
-    sizes: Floats  # the step and the longest trajectory
+    sizes: Floats  # the step, the usual length, and the share of far longer trajectories
     is_cheap: bool  # beside a sweep, so that short steps and long trajectories pay
     first_slope: Floats  # of the log posterior, where the last trajectory began
     work: Floats  # (4, parameter)

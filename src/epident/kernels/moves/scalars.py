@@ -30,7 +30,7 @@ from epident.kernels.rates import (
     to_line,
 )
 
-_REFLECTED_SHARE = 0.75
+_REFLECTED_SHARE = 0.95
 _WIDTH = 1.0  # on the log and logit scales
 _MOST_STEPS = 64
 _HALVINGS = 5

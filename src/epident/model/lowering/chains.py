@@ -70,7 +70,8 @@ def lower_chains(
     if like is not None:
         slate = like.slate
     elif is_thinned:
-        slate = thinned_slate(study, knots, reported_pairs(study), np.empty(0, dtype=int), 0.0)
+        nobody, rank = np.empty(0, dtype=int), np.arange(study.size)
+        slate = thinned_slate(study, knots, reported_pairs(study), nobody, 0.0, rank)
     else:
         slate = full_slate(study, knots)
     routes, intervals, padded = len(surveys), len(knots) - 1, LANES * (study.size // LANES + 1)

@@ -87,12 +87,17 @@ def refuse_if_too_large(study: Study, seats: float, intervals: int) -> None:
         )
 
 
-def _slate(study: Study, knots: Floats, keys: Ints, passed_over: Floats | None) -> Slate:
+def _slate(
+    study: Study, knots: Floats, keys: Ints, passed_over: Floats | None, rank: Ints
+) -> Slate:
     size, routes, intervals = study.size, list(survey_routes(study).values()), len(knots) - 1
     person, partner = np.divmod(keys, size)
     counts = np.bincount(person, minlength=size)
     first = np.concatenate([[0], np.cumsum(-(-counts // LANES) * LANES)])
-    seat = np.arange(len(keys)) + (first[:-1] - np.cumsum(counts) + counts)[person]
+    seat = np.empty_like(keys)
+    seat[np.argsort(person * size + rank[partner], kind="stable")] = (
+        np.arange(len(keys)) + (first[:-1] - np.cumsum(counts) + counts)[person]
+    )
     seats = int(first[-1]) + LANES  # a spare block, so that no array is empty
     seated, mirror, chance = np.full(seats, size), np.arange(seats), np.zeros(seats)
     seated[seat], mirror[seat] = partner, seat[np.argsort(partner, kind="stable")]
@@ -108,7 +113,7 @@ def _slate(study: Study, knots: Floats, keys: Ints, passed_over: Floats | None) 
         is_thinned=passed_over is not None,
         column=np.arange(size),
         first=first,
-        earlier=np.bincount(person[partner < person], minlength=size),
+        earlier=np.bincount(person[rank[partner] < rank[person]], minlength=size),
         partner=seated,
         mirror=mirror,
         passed_over=chance,
@@ -119,7 +124,7 @@ def _slate(study: Study, knots: Floats, keys: Ints, passed_over: Floats | None) 
 
 def full_slate(study: Study, knots: Floats) -> Slate:
     refuse_if_too_large(study, study.size**2, len(knots) - 1)
-    return _slate(study, knots, np.arange(study.size**2), None)
+    return _slate(study, knots, np.arange(study.size**2), None, np.arange(study.size))
 
 
 def in_order(slate: Slate, order: Ints) -> Slate:
@@ -140,16 +145,19 @@ def in_order(slate: Slate, order: Ints) -> Slate:
 
 
 def thinned_slate(
-    study: Study, knots: Floats, reported: Ints, candidates: Ints, share: float
+    study: Study, knots: Floats, reported: Ints, candidates: Ints, share: float, rank: Ints
 ) -> Slate:
-    """`share` is the chance with which a pair that was never linked became a candidate."""
+    """`share` is the chance with which a pair that was never linked became a candidate.
+
+    Everyone's partners are seated in order of `rank`.
+    """
     pairs = np.concatenate([reported, candidates])
     refuse_if_too_large(study, 2 * len(pairs), len(knots) - 1)
     a, b = np.divmod(pairs, study.size)
     keys = np.concatenate([pairs, b * study.size + a])
     passed_over = np.tile(np.repeat([0.0, 1 - share], [len(reported), len(candidates)]), 2)
     order = np.argsort(keys)
-    return _slate(study, knots, keys[order], passed_over[order])
+    return _slate(study, knots, keys[order], passed_over[order], rank)
 
 
 def owners(slate: Slate) -> Ints:
