@@ -6,7 +6,7 @@ from monte_carlo import MOST_ERRORS, agrees, errors
 from tiny_studies import TINY_PLANS
 
 from epident import exact
-from epident.inference import thinning
+from epident.inference import shaping, thinning
 from epident.inference.bayes import Stopping, sample_posterior
 from epident.inference.chain import Chain
 from epident.inference.histories import draw_history, draw_trees
@@ -63,12 +63,22 @@ def test_paths_follow_the_exact_posterior(name):
         assert agrees(records.traits, exact.asymptomatic_probabilities(chain.study))
 
 
+@pytest.mark.parametrize("name", [n for n, p in TINY_PLANS.items() if not p().disease.reinfects])
+def test_sparing_the_healthy_changes_nothing(name):
+    chain = _chain(name)
+    chain.mover.visits[:] = 0.3
+    records = _snapshots(chain, 12_000)
+    assert _state_errors(chain.study, records.paths).max() < MOST_ERRORS
+    if chain.study.disease.has_asymptomatic:
+        assert agrees(records.traits, exact.asymptomatic_probabilities(chain.study))
+
+
 @pytest.mark.parametrize("name", _with(GroupRoute))
 @pytest.mark.usefixtures("every_group_a_pool")
 def test_pools_follow_it_too(name):
     chain = _chain(name)
     assert len(chain.model.pools.source) > 0
-    assert _state_errors(chain.study, _snapshots(chain, 12_000).paths).max() < MOST_ERRORS
+    assert _state_errors(chain.study, _snapshots(chain, 12_000, 4).paths).max() < MOST_ERRORS
 
 
 @pytest.fixture
@@ -148,6 +158,21 @@ def test_score_is_the_gradient(name, pooled, monkeypatch):
         assert score == pytest.approx((np.array(up) - down) / 2e-5, abs=1e-6)
 
 
+@pytest.mark.parametrize("name", TINY_PLANS)
+def test_a_trajectory_has_the_gradient_of_its_own_coordinates(name):
+    chain = _chain(name)
+    values = chain.values.copy()
+    shaping.set_knees(chain, values[None])
+    slope = shaping._log_posterior(chain)[1]
+
+    def height(shift):
+        shaping._shift(chain, values, shift)
+        return shaping._log_posterior(chain)[0]
+
+    differences = [(height(step) - height(-step)) / 2e-5 for step in 1e-5 * np.eye(len(slope))]
+    assert slope == pytest.approx(differences, abs=1e-5)
+
+
 def _loaded(chain, count):
     records = _snapshots(chain, count, spacing=3)
     for paths, traits in zip(records.paths, records.traits, strict=True):
@@ -205,7 +230,8 @@ def test_leaps_keep_the_exact_posterior(name):
         changes += not np.array_equal(before, chain.state.paths)
         if iteration % 10 == 0:
             chain.sweep()
-        paths.append(chain.state.paths.copy())
+            # Some states are left only by sweeps, so more draws would understate their errors.
+            paths.append(chain.state.paths.copy())
     assert changes > 0
     assert _state_errors(chain.study, np.array(paths)).max() < MOST_ERRORS
 
@@ -249,8 +275,25 @@ def test_thickening_keeps_the_posterior_of_an_unseen_network():
     start_chain(chain)
     assert len(chain.mover.people) == 0  # so the density at these paths is the likelihood
     log_weights = [chain.load(one).log_density() for one in values]
-    weights = np.exp(log_weights + study.parameters.log_priors(values)[0].sum(axis=1))
+    weights = np.exp(log_weights + study.parameters.log_priors(values).sum(axis=1))
     chain.load(values[len(values) // 2])
     drawn = chain.run(20_000, Plan(0, 1, True, 0.0)).values[:, : values.shape[1]]
     assert chain.mover.counts[THICKEN, 1] > 2000
     assert agrees(study.parameters.to_point(drawn), weights @ grid / weights.sum())
+
+
+def test_trajectories_that_are_lost_and_retried_keep_the_exact_posterior():
+    plan, free = TINY_PLANS["irregular_rounds_with_absences"](), ["contacts.s", "contacts.c"]
+    others = {p.name: p.value for p in plan.parameters if p.name not in free}
+    rng = np.random.default_rng(3)
+    chain = Chain(simulate(plan, rng).study.with_values(others, fix=True), rng)
+    start_chain(chain)
+    shaping.set_knees(chain, chain.run(200, Plan(0, 1, True, 0.0)).values)
+    shaping.shape_trajectories(chain, chain.run(200, Plan(0, 1, True, 0.0)).slopes)
+    chain.hamiltonian.root[:] *= 3  # far too wide for the first, coarse steps
+    chain.hamiltonian.sizes[:] = 1.2, 3.2, 0.2
+    drawn = chain.run(30_000, Plan(0, 1, True, 0.0)).values
+    for parameter, (mean, sd) in exact.posterior_moments(chain.study).items():
+        own = drawn[:, chain.study.parameters.position[parameter]]
+        assert agrees(own, mean)
+        assert agrees((own - mean) ** 2, sd**2)

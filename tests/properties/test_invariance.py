@@ -106,7 +106,7 @@ def _findings(study, values, paths, traits):
     return [
         exact.log_likelihood(study, values) - exact.log_likelihood(study, other),
         likelihood.load(values, paths, traits).log_density() - likelihood.load(other).log_density(),
-        *parameters.log_priors(values)[0],
+        *parameters.log_priors(values),
         float(reproduction_number(study, values)),
     ]
 

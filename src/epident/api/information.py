@@ -22,7 +22,8 @@ from epident.identifiability.estimator import DEFAULT_PRECISION, Goal
 from epident.identifiability.matrices import Matrices, error_of
 from epident.identifiability.plan import PlanAnalysis, analyse_plan
 from epident.identifiability.quantities import Functions
-from epident.identifiability.spectrum import Spectrum, on_natural_scale, spectrum_of, stretch_of
+from epident.identifiability.spectrum import Spectrum, on_natural_scale, spectrum_of
+from epident.inference.scales import stretches
 from epident.kernels.arrays import Floats
 from epident.model.errors import InputError
 from epident.model.study import Study
@@ -101,7 +102,9 @@ class Information(Seeded):
         estimate = self.plan.estimate
         if self.scale == "log":
             return estimate.matrices
-        return on_natural_scale(estimate.matrices, stretch_of(self.study, estimate.values))
+        return on_natural_scale(
+            estimate.matrices, stretches(self.study.parameters, estimate.values)
+        )
 
     def _pick(self, which: str) -> Floats:
         if which not in (named := _named(self._matrices)):

@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from epident.identifiability.matrices import Matrices, along, error_of
-from epident.inference.scales import stretches
 from epident.kernels.arrays import Floats
-from epident.model.study import Study
 
 
 class Measured(NamedTuple):
@@ -31,10 +29,6 @@ class Spectrum:
     @property
     def lambda_min(self) -> Measured:
         return self.eigenvalues[0]
-
-
-def stretch_of(study: Study, values: Floats) -> Floats:
-    return stretches(study.parameters, values)
 
 
 def on_natural_scale(matrices: Matrices, stretch: Floats) -> Matrices:

@@ -16,6 +16,7 @@ from epident.model.study import Study
 
 NEVER = 2**62  # as a spacing of snapshots
 _ITERATIONS_A_SLATE = 3
+_VISITS_AN_INFECTION, _FEWEST_VISITS = 4.0, 0.08
 
 
 class Chain(Likelihood):
@@ -63,6 +64,15 @@ class Chain(Likelihood):
             if not np.isposinf(walked[1]).any():
                 return walked
             self._double_room()
+
+    def spare_the_healthy(self) -> None:
+        """Until the guides are next tuned, seldom visit those who are hardly ever infected."""
+        self._get_ready()
+        walked = np.full_like(self.state.paths, np.inf), np.empty(self.study.size)
+        self.mover.visits[:] = 1.0
+        walk_guides(self.model, self.state, self.chains, self.mover, self.rng, walked, False)
+        infected = np.where(np.isfinite(walked[1]), -np.expm1(walked[1]), 1.0)
+        self.mover.visits[:] = np.clip(_VISITS_AN_INFECTION * infected, _FEWEST_VISITS, 1.0)
 
     def rough_log_likelihood(self) -> float:
         """Of the data alone: the density of the present paths, less theirs under the guides."""

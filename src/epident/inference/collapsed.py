@@ -19,6 +19,7 @@ from epident.model.study import Study
 _WINDOWS = (5, 10, 15, 20, 20, 20, 15)  # iterations between the tunings of a warm-up
 _ROUGH_WINDOWS = 4  # after these the chain is near the posterior
 _THINNED_ABOVE = 200  # people: below this, running every pair is about as quick
+_SPARED_ABOVE = 200  # people: in fewer, the outbreak's size can change too much for it
 _MOST_SWEEPS = 6  # in an iteration
 _TRIAL_LEAPS = 100
 _NANOSECONDS_A_CALL = 2e8  # of work between looks at the clock and at Ctrl-C
@@ -108,7 +109,7 @@ class CollapsedSampler:
         chain, heights = self.chain, []
         for _ in range(5):
             chain.run(1, Plan(0, self._sweeps, True, 0.0))
-            prior = chain.study.parameters.log_priors(chain.values)[0].sum()
+            prior = chain.study.parameters.log_priors(chain.values).sum()
             heights.append(chain.rough_log_likelihood() + prior)
         return float(np.median(heights))
 
@@ -143,9 +144,11 @@ class CollapsedSampler:
             climb(self.chain)
         elif slopes.shape[1]:
             shape_trajectories(self.chain, slopes)
-        values = self.chain.values.copy()
-        self.chain.load(values if is_early else typical).tune_guides()
-        self.chain.load(values)
+        chain, values = self.chain, self.chain.values.copy()
+        chain.load(values if is_early else typical).tune_guides()
+        if chain.study.size > _SPARED_ABOVE and not (is_early or chain.study.disease.reinfects):
+            chain.spare_the_healthy()
+        chain.load(values)
 
 
 def rescue_stragglers(samplers: Sequence[object]) -> list[int]:

@@ -136,6 +136,7 @@ def new_mover(
     items = 3 * stretches + 2 * STATES + int(np.diff(model.reports.first).max())
     return layout.Mover(
         people=np.flatnonzero(is_latent(model.people)),
+        visits=np.ones(size),
         near=layout.Neighbourhood(
             layout.Stretches(integers(1), np.zeros((stretches, 3))),
             layout.Stretches(integers(1), np.zeros((stretches, 3))),

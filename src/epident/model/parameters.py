@@ -40,17 +40,15 @@ class Prior:
         normal = self.a + self.b * special.ndtri(levels)
         return np.asarray(np.exp(normal) if self.family == "lognormal" else special.expit(normal))
 
-    def on_line(self, value: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log density on the log or logit scale, its slope, and minus its second derivative."""
+    def on_line(self, value: Floats) -> Floats:
+        """The log density on the log or logit scale."""
         a, b = self.a, self.b
         x = np.log(value) if self.scale == "log" else special.logit(value)
         if self.family == "gamma":
-            return a * (x + np.log(b)) - b * value - special.gammaln(a), a - b * value, b * value
+            return np.asarray(a * (x + np.log(b)) - b * value - special.gammaln(a))
         if self.family == "beta":
-            density = (a + b) * np.log(value) - b * x - special.betaln(a, b)
-            return density, a - (a + b) * value, (a + b) * value * (1 - value)
-        density = -0.5 * ((x - a) / b) ** 2 - np.log(b * np.sqrt(2 * np.pi))
-        return density, (a - x) / b**2, np.full_like(x, b**-2)
+            return np.asarray((a + b) * np.log(value) - b * x - special.betaln(a, b))
+        return np.asarray(-0.5 * ((x - a) / b) ** 2 - np.log(b * np.sqrt(2 * np.pi)))
 
 
 @dataclass(frozen=True)
@@ -166,12 +164,12 @@ class Parameters:
         )
         return values
 
-    def log_priors(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+    def log_priors(self, values: Floats) -> Floats:
         """`Prior.on_line` for each free parameter, along the last axis. Constraints are ignored."""
-        parts = np.empty((3, *values.shape[:-1], len(self.free)))
+        parts = np.empty((*values.shape[:-1], len(self.free)))
         for k, (parameter, at) in enumerate(zip(self.free, self.free_positions, strict=True)):
             parts[..., k] = parameter.prior.on_line(values[..., at])
-        return parts[0], parts[1], parts[2]
+        return parts
 
     def constraint_rows(self) -> tuple[Floats, Floats]:
         """The matrix A and vector b of the constraints A @ values <= b."""

@@ -40,7 +40,7 @@ def prior_sensitivity(
     with np.errstate(divide="ignore", invalid="ignore"):
         columns = dict(zip(parameters.free_names, parameters.to_point(values).T, strict=True))
         columns |= {name: np.log(draws.ravel()) for name, draws in (derived or {}).items()}
-        log_priors = parameters.log_priors(values)[0]
+        log_priors = parameters.log_priors(values)
     is_usable = np.isfinite(log_priors).all(axis=1)
     if is_usable.sum() < 2:
         return []

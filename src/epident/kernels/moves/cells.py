@@ -233,6 +233,12 @@ def _set_gates(model: Model, mover: Mover, person: int, trait: int) -> None:
             is_inside = (earliest <= knots[cell]) & (knots[cell + 1] <= latest)
             is_open = is_inside & ((knots[cell] == knots[cell + 1]) == (earliest == latest))
             gate[cell] = boost[base[cell], health] * is_open
+    if mover.visits[person] < 1.0:
+        keenness = 1.0 / mover.visits[person]
+        for cell in range(guide.cell_count[0]):
+            guide.gate[S, cell] *= keenness
+        for health in (E, I, R):
+            guide.point[0, health] *= keenness
 
 
 @inner

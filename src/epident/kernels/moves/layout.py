@@ -139,6 +139,9 @@ class Stretcher(NamedTuple):
 
 class Mover(NamedTuple):
     people: Ints  # those about whom anything is latent
+    # By person, the chance of a visit in a sweep while their path is that of someone never
+    # infected. Their guide is keener on infection in proportion, so they lose no pace by it.
+    visits: Floats
     near: Neighbourhood
     proposal: Proposal
     grid: Grid

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from epident.kernels.arrays import STATES, Floats
+from epident.kernels.arrays import INFECTED, STATES, Floats
 from epident.kernels.compiler import inline, inner, lean
 from epident.kernels.course import course_density, trait_matters
 from epident.kernels.layout import INFECTIOUSNESS, Chains, Model, State
@@ -33,6 +33,11 @@ def _is_same(one: Floats, other: Floats) -> bool:
     for slot in range(len(one)):
         is_same &= one[slot] == other[slot]
     return is_same
+
+
+@inline
+def _visit_chance(mover: Mover, person: int, path: Floats) -> float:
+    return float(mover.visits[person]) if path[INFECTED] == math.inf else 1.0
 
 
 @inline
@@ -106,6 +111,8 @@ def _decide(
     if trait == state.trait[person] and _is_same(old, new):
         mover.counts[kind, 1] += 1.0
         return
+    if mover.visits[person] < 1.0:
+        log_ratio += math.log(_visit_chance(mover, person, new) / _visit_chance(mover, person, old))
     log_ratio += course_density(model, state, person, new, trait)
     log_ratio -= course_density(model, state, person, old, state.trait[person])
     if log_ratio > -math.inf:
@@ -187,6 +194,9 @@ def sweep_paths(
     tabulate_hazards(model, state, mover.guide)
     share = state.values[model.slots.trait_share]
     for person in mover.people:
+        chance = _visit_chance(mover, person, state.paths[person])
+        if chance < 1.0 and rng.random() >= chance:
+            continue
         _turn_to(model, state, chains, mover, person)
         kind, trait = (NUDGE if rng.random() < _NUDGE_SHARE else REDRAW), state.trait[person]
         if kind == NUDGE:
