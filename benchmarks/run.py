@@ -38,17 +38,24 @@ TARGETS = {
     "high_mle": ("sampling", "maximum_likelihood", {"case": "high"}),
     "static_sir": ("sampling", "run", {"case": "static_sir"}),
     "hidden_network": ("sampling", "run", {"case": "hidden_network"}),
+    "high_baseline": ("sampling", "run", {"case": "high", "baseline": True}),
     **{
-        f"{case}_baseline": ("sampling", "run", {"case": case, "baseline": True})
-        for case in ("high", "moderate", "sparse")
+        f"{case}_baseline": (
+            "sampling",
+            "run",
+            {"case": case, "seeds": 3, "baseline": True, "is_brief": True},
+        )
+        for case in ("moderate", "sparse")
     },
     **{
         f"{kind}_{work}_{people}": ("scale", work, {"kind": kind, "people": people})
         for kind, work, sizes in (
             ("survey", "sweeps", (100, 1000, 10_000)),
             ("survey", "fit", (1000,)),
+            ("survey", "memory", (10_000,)),
             ("known", "sweeps", (1000, 10_000, 100_000)),
-            ("known", "fit", (1000, 100_000)),
+            ("known", "fit", (1000, 10_000, 100_000)),
+            ("seldom_tested", "fit", (1000,)),
         )
         for people in sizes
     },

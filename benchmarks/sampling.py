@@ -14,6 +14,7 @@ from epident.simulation import simulate
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
 FIRST_SEED = 301  # nothing was tuned on these
+BRIEFLY = Stopping(ess=100, seconds=120, rhat=1.05)
 
 
 def study_for(case, seed):
@@ -24,10 +25,15 @@ def study_for(case, seed):
     return simulate(plan, np.random.default_rng(seed)).study
 
 
-def speed(study, seed, samplers=collapsed_samplers, stopping=None):
-    for sampler in samplers(study, [np.random.default_rng(0)]):  # compiled before the clock starts
+def compile_for(study, samplers=collapsed_samplers):
+    for sampler in samplers(study, [np.random.default_rng(0)]):
         sampler.start(0)
+        sampler.warm_up(1, lambda: False)
         sampler.advance(1, 0, 1)
+
+
+def speed(study, seed, samplers=collapsed_samplers, stopping=None):
+    compile_for(study, samplers)
     began = time.process_time()
     posterior = sample_posterior(study, seed, stopping or Stopping(), samplers=samplers)
     seconds = time.process_time() - began
@@ -35,14 +41,14 @@ def speed(study, seed, samplers=collapsed_samplers, stopping=None):
     return ess / seconds, seconds, posterior.converged
 
 
-def run(case, seeds=5, *, baseline=False):
-    """With `baseline`, the papers' sampler gets the same data and stops at an ESS of 100."""
+def run(case, seeds=5, *, baseline=False, is_brief=False):
+    """With `baseline`, the papers' sampler gets the same data. It always stops by BRIEFLY."""
     ours, theirs = [], []
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         study = study_for(case, seed)
-        ours.append(speed(study, seed))
+        ours.append(speed(study, seed, stopping=BRIEFLY if is_brief else None))
         if baseline:
-            theirs.append(speed(study, seed, augmented_samplers, Stopping(100, 900, 1.05))[0])
+            theirs.append(speed(study, seed, augmented_samplers, BRIEFLY))
     rates, seconds, converged = zip(*ours, strict=True)
     row = {
         "work": f"fit {case}",
@@ -53,7 +59,10 @@ def run(case, seeds=5, *, baseline=False):
         "converged": f"{sum(converged)} of {seeds}",
     }
     if baseline:
-        row["times the papers' sampler"] = statistics.median(np.divide(rates, theirs))
+        their_rates, _, converged = zip(*theirs, strict=True)
+        row["the papers' sampler"] = " ".join(f"{rate:.3g}" for rate in their_rates)
+        row["which converged"] = f"{sum(converged)} of {seeds}"
+        row["times as fast"] = statistics.median(np.divide(rates, their_rates))
     return [row]
 
 

@@ -11,6 +11,8 @@ from epident.kernels.moves.layout import LOOSE, THICKEN, Hamiltonian, Mover, Str
 
 _FIRST_STRETCH = 0.1
 _LEAST_STRETCH = 0.7  # in standard deviations given the paths
+_UNSEEN_ATTEMPTS = 3  # of each move, on a network that nobody saw: its ridges are long
+_LONGEST_UNSEEN_STRETCH = 0.25
 _LEAST_THICKENED = 0.2  # of attempts
 
 
@@ -62,29 +64,34 @@ def new_stretcher(likelihood: Likelihood) -> Stretcher:
     return Stretcher(
         kinds=np.array(kinds, dtype=np.int64).reshape(-1, 3),
         steps=np.full(len(kinds), _FIRST_STRETCH),
-        attempts=6
-        if _has_gamma_periods(likelihood) and chains is None
-        else 1 + has_rounds(likelihood),
-        thickened=sources[can_thicken],
+        attempts=_attempts(likelihood),
+        thickened=sources[can_thicken].repeat(1 if has_rounds(likelihood) else _UNSEEN_ATTEMPTS),
         paths=np.zeros((likelihood.study.size, STATES)),
         values=np.zeros(len(is_free)),
     )
 
 
-def _has_gamma_periods(likelihood: Likelihood) -> bool:
-    """Their guides make a sweep cost dozens of likelihoods."""
-    return any(p.name.endswith("_shape") and not p.fixed for p in likelihood.study.parameters)
+def _attempts(likelihood: Likelihood) -> int:
+    """Stretches in an iteration."""
+    if likelihood.chains is not None:
+        return 2 if has_rounds(likelihood) else _UNSEEN_ATTEMPTS
+    # The guides of gamma periods make a sweep cost dozens of likelihoods.
+    is_gamma = any(p.name.endswith("_shape") and not p.fixed for p in likelihood.study.parameters)
+    return 6 if is_gamma else 1
 
 
 def useful_part(likelihood: Likelihood, mover: Mover) -> Stretcher:
     """The moves that, as tuned and tried, get far enough to pay for themselves."""
     stretcher, state = mover.stretcher, likelihood.state
+    if likelihood.chains is not None and not has_rounds(likelihood):
+        # Warm-up may have been far out on the ridge, where any step works.
+        return stretcher._replace(steps=np.minimum(stretcher.steps, _LONGEST_UNSEEN_STRETCH))
     states, is_shape, _ = stretcher.kinds.T
     shapes = state.values[likelihood.model.slots.period_shape[states]]
     precision = (state.tally.ended[states] + 1) * np.where(is_shape, 0.5, shapes)
     is_kept = stretcher.steps * np.sqrt(precision) > _LEAST_STRETCH
     tried, accepted = mover.counts[THICKEN]
-    is_loose = accepted >= _LEAST_THICKENED * tried or not has_rounds(likelihood)
+    is_loose = accepted >= _LEAST_THICKENED * tried
     return stretcher._replace(
         kinds=stretcher.kinds[is_kept],
         steps=stretcher.steps[is_kept],

@@ -19,6 +19,8 @@ from epident.kernels.paths import copy, infection_time, was_ever_ill
 from epident.kernels.references import by_reference
 from epident.kernels.sources import draw_source
 
+_FRESH_DRAWS = 0.2  # of each scalar in an iteration
+
 
 class Plan(NamedTuple):
     first: int  # the number of this run's first iteration, which places the snapshots
@@ -84,15 +86,15 @@ def iterate(
 ) -> None:
     """One iteration for each row of `records`, from a state that is up to date."""
     model_at, state_at, chains_at = by_reference(model), by_reference(state), by_reference(chains)
-    mover_at = by_reference(mover)
+    mover_at, fresh = by_reference(mover), _FRESH_DRAWS / max(plan.sweeps, 1)
     for row in range(len(records.values)):
         for sweep in range(plan.sweeps):
             if plan.moves_parameters and sweep > 0:
                 tally_infections(model_at, state_at, chains_at)
-                update_outside_rate(model_at, state_at, rng)
+                update_outside_rate(model_at, state_at, fresh, rng)
             sweep_paths(model_at, state_at, chains_at, mover_at, rng, plan.learning_rate)
             if plan.moves_parameters:
-                update_scalars(model_at, state_at, rng)
+                update_scalars(model_at, state_at, fresh, rng)
                 forget_idle_traits(model_at, state_at, rng)
         tally_infections(model_at, state_at, chains_at)
         set_pressures(state_at)

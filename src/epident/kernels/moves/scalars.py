@@ -1,7 +1,8 @@
 """Slice sampling of the parameters that have small sufficient statistics, one at a time.
 
 Most updates reflect the value across its slice (Neal's over-relaxation). That costs no more than an
-independent draw, and about doubles the pace of a parameter that the latent paths hold back.
+independent draw, and about doubles the pace of a parameter that the latent paths hold back. But it
+keeps the value as far out in its tail as it was, so a share `fresh` of updates are new draws.
 """
 
 import math
@@ -30,7 +31,6 @@ from epident.kernels.rates import (
     to_line,
 )
 
-_REFLECTED_SHARE = 0.95
 _WIDTH = 1.0  # on the log and logit scales
 _MOST_STEPS = 64
 _HALVINGS = 5
@@ -83,7 +83,9 @@ def _reflected(
 
 
 @inner
-def _update(model: Model, state: State, position: int, rng: np.random.Generator) -> None:
+def _update(
+    model: Model, state: State, position: int, fresh: float, rng: np.random.Generator
+) -> None:
     x = to_line(model, position, state.values[position])
     level = _log_posterior(model, state, position, x) - rng.standard_exponential()
     if not math.isfinite(level):
@@ -98,7 +100,7 @@ def _update(model: Model, state: State, position: int, rng: np.random.Generator)
         if not _log_posterior(model, state, position, high) > level:
             break
         high += _WIDTH
-    if rng.random() < _REFLECTED_SHARE:
+    if rng.random() >= fresh:
         _log_posterior(
             model, state, position, _reflected(model, state, position, x, level, (low, high))
         )
@@ -111,21 +113,21 @@ def _update(model: Model, state: State, position: int, rng: np.random.Generator)
 
 
 @inner
-def update_scalars(model: Model, state: State, rng: np.random.Generator) -> None:
+def update_scalars(model: Model, state: State, fresh: float, rng: np.random.Generator) -> None:
     tally_courses(model, state)
     tally_links(model, state)
     for position in range(len(state.values)):
         if model.priors.is_free[position] and model.priors.term[position] != INFECTION_TERM:
-            _update(model, state, position, rng)
+            _update(model, state, position, fresh, rng)
     set_report_chances(model, state)
 
 
 @inner
-def update_outside_rate(model: Model, state: State, rng: np.random.Generator) -> None:
+def update_outside_rate(model: Model, state: State, fresh: float, rng: np.random.Generator) -> None:
     """The pair chains do not depend on xi, so it can keep up with the paths between trajectories.
 
     The infections must be tallied.
     """
     position = model.slots.rate[OUTSIDE, 0, 0]
     if model.priors.is_free[position]:
-        _update(model, state, position, rng)
+        _update(model, state, position, fresh, rng)
