@@ -181,3 +181,10 @@ def test_rounding_carries_no_window_or_round_past_an_exit(build):
     evidence = {"cases": cases | {"removed": "day"}, "test": {"kind": "reports", "every": 0.1}}
     cases, test = build(study={"people": "people.csv"}, evidence=evidence, files=files).evidence
     assert cases.records.latest[0] == test.schedule.times[2] == 0.3
+
+
+def test_the_files_own_code_for_no_marks_no_undated_case(build):
+    rows = table("person,onset,ill", (1, 2.5, "ja"), (2, None, "Nein"), (3, None, "ja"))
+    infectious = {"column": "onset", "happened_if": "ill"}
+    found = records(build, {"path": rows, "no": ["nein"]}, infectious=infectious)
+    assert found == [(0, 1, 2.5, 2.5), (2, 1, 0, 10)]

@@ -187,3 +187,25 @@ def test_reports_with_no_answer_at_all_are_pointed_out(build):
     )
     [note] = build(evidence=evidence, files=files).notes
     assert "every answer in it is missing" in note
+
+
+def test_numbering_by_rows_loses_nobody_whose_cells_are_all_empty(build):
+    frame = pd.DataFrame({"onset": [2.5, None, 4.5, None]})
+    assert build(study={"people": {"path": frame, "row_ids": True}}).size == 4
+    study = {"people": {"path": "people.csv", "row_ids": True}}
+    assert build(study=study, files={"people.csv": "onset,end\n2,3\nNA,\n4,5\n\n"}).size == 3
+    with pytest.raises(InputError, match="row 3: it is blank"):
+        build(study=study, files={"people.csv": "onset,end\n2,3\n,\n4,5\n"})
+
+
+def test_missing_codes_for_a_column_that_is_not_there_are_refused(build):
+    people = {"path": pd.DataFrame({"person": [1, 2], "Age": [30, 999]})}
+    assert build(study={"people": people | {"missing": {"age": [999]}}}).size == 2
+    with pytest.raises(InputError, match="`missing`: unknown key 'aged'"):
+        build(study={"people": people | {"missing": {"aged": [999]}}})
+
+
+def test_columns_left_out_of_a_long_table_of_people_are_pointed_out(build):
+    frame = pd.DataFrame({"person": [1, 1, 2], "home": ["a", "a", "b"], "ward": [1, 2, 2]})
+    [note] = build(study={"people": {"path": frame, "long": True}}).notes
+    assert note.endswith("vary within a person, and were left out: ward.")

@@ -9,9 +9,9 @@ from epident.files.context import Context, starts_run
 from epident.files.messages import counted
 from epident.files.sources import Layout
 from epident.files.spec import EventColumnSpec, EventsSpec, parse
-from epident.files.table import NO, Table
+from epident.files.table import Table
 from epident.files.times import Moments, column_times, onto_stays, period
-from epident.kernels.arrays import Bools, Floats, Ints
+from epident.kernels.arrays import Floats, Ints
 from epident.model.errors import InputError
 from epident.model.evidence import EVENT_NAMES, EventRecords, Events
 
@@ -153,17 +153,11 @@ def _read_event(reader: _TimeReader, given: Any, where: str) -> tuple[Floats, Fl
         (spec.unknown_if, (-duration - lag, np.inf), "at any time, or never"),
     ):
         if column is not None:
-            is_undated = np.isnan(earliest) & _is_marked(reader.table, column)
+            is_undated = np.isnan(earliest) & reader.table.is_marked(column)
             earliest[is_undated], latest[is_undated] = window
             rows = counted(int(is_undated.sum()), "row")
             reader.context.note(f"{where}: {rows} with `{column}` but no time, taken as {meaning}.")
     return earliest, latest
-
-
-def _is_marked(table: Table, column: str) -> Bools:
-    """Which cells hold anything but a missing value or a no."""
-    codes, labels = table.labels(column)
-    return np.array([label not in ("", *NO) for label in labels], dtype=bool)[codes]
 
 
 def _records(table: Table, windows: _Windows, context: Context) -> EventRecords:

@@ -256,4 +256,16 @@ def _name_columns(grid: pd.DataFrame, first: int, name: str, spec: SourceSpec) -
             f"{name}, row {overflows.idxmax()}: there are more cells than the header has columns. "
             "Look for a stray separator, or a decimal comma that needs quotation marks."
         )
-    return grid.iloc[:, named].set_axis([header[k] for k in named], axis=1)[is_filled.any(axis=1)]
+    has_cells = is_filled.any(axis=1)
+    if spec.row_ids:
+        _refuse_gaps(has_cells, name)
+    return grid.iloc[:, named].set_axis([header[k] for k in named], axis=1)[has_cells]
+
+
+def _refuse_gaps(has_cells: "pd.Series[bool]", name: str) -> None:
+    is_gap = ~has_cells & has_cells.shift(-1, fill_value=False)
+    if is_gap.any():
+        raise InputError(
+            f"{name}, row {is_gap.idxmax()}: it is blank, and with `row_ids` it may or may not be "
+            "a person. Remove the row, or write NA in it."
+        )

@@ -37,7 +37,8 @@ def read_cohort(
         source = spec.people
         if isinstance(source, list | pd.Series | pd.Index):
             source = pd.DataFrame({"person": pd.Series(list(source), dtype=object)})
-        cohort, columns = _listed_cohort(sources.open(source, _WHERE, _LAYOUT), clock)
+        table = sources.open(source, _WHERE, _LAYOUT)
+        cohort, columns = _listed_cohort(table, clock, sources.notes)
         if alike := len(cohort) - len(set(map(loose, cohort.ids))):
             sources.notes.append(
                 f"{columns.name}: {counted(alike, 'id')} repeated in another case or spelling, "
@@ -108,7 +109,7 @@ def _numbered_cohort(count: float, clock: Clock) -> tuple[Cohort, Table]:
     return cohort, Table(_WHERE, frame, SourceSpec(path=None))
 
 
-def _listed_cohort(table: Table, clock: Clock) -> tuple[Cohort, Table]:
+def _listed_cohort(table: Table, clock: Clock, notes: list[str]) -> tuple[Cohort, Table]:
     codes, distinct = pd.factorize(table.ids("person"))
     names: list[str] = distinct.tolist()
     if not names:
@@ -131,8 +132,12 @@ def _listed_cohort(table: Table, clock: Clock) -> tuple[Cohort, Table]:
         return np.asarray(numbered != numbered[first_rows][codes])
 
     if len(names) < len(table):
-        if table.spec.long:
-            columns = {name: text for name, text in columns.items() if not differs(text).any()}
+        if table.spec.long and (varying := [n for n in columns if differs(columns[n]).any()]):
+            columns = {name: text for name, text in columns.items() if name not in varying}
+            notes.append(
+                f"{table.name}: these columns vary within a person, and were left out: "
+                f"{listed(varying)}."
+            )
         table.refuse(
             np.any([differs(values) for values in (entry, exit, *columns.values())], axis=0),
             lambda k: (

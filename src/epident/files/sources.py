@@ -41,6 +41,7 @@ class Sources:
             if any(column_key(label) == "person" for label in frame.columns):
                 raise InputError(f"{name}: it has a `person` column, so remove `row_ids`.")
             frame = frame.assign(person=np.arange(1, len(frame) + 1))
+        _check_missing_codes(spec, frame, where, layout)
         if not len(frame):
             self.notes.append(f"{name}: it has no rows.")
         return self._select(Table(name, frame, spec))
@@ -54,7 +55,9 @@ class Sources:
             return str(path), formats.read_frame(content, str(path), spec, wanted)
         if isinstance(spec.path, pd.DataFrame):
             limits.check_table(*spec.path.shape, where)
-            return where, formats.numbered(spec.path).dropna(how="all")
+            frame = formats.numbered(spec.path)
+            # Where rows are people, an empty one is someone of whom nothing was recorded.
+            return where, frame if spec.row_ids else frame.dropna(how="all")
         if hasattr(spec.path, "edges") and "person_a" in wanted:
             edges = spec.path.edges(data=True)
             rows = [{**data, "person_a": a, "person_b": b} for a, b, data in edges]
@@ -95,6 +98,17 @@ def _check_options(spec: SourceSpec, where: str, layout: Layout) -> None:
             raise InputError(f"{where}: `{option}` does not apply to this table. Remove it.")
     if spec.row_ids and "person" not in known:
         raise InputError(f"{where}: `row_ids` needs a table with a row for each person.")
+
+
+def _check_missing_codes(spec: SourceSpec, frame: pd.DataFrame, where: str, layout: Layout) -> None:
+    """Under a misspelt column, a code such as 999 would be read as a number."""
+    if not isinstance(spec.missing, dict):
+        return
+    names = (*map(cell_text, frame.columns), *layout.required, *layout.optional)
+    keys = set(map(column_key, names))
+    for name in spec.missing:
+        if column_key(name) not in keys:
+            raise unknown_key(name, tuple(dict.fromkeys(names)), f"{where}, `missing`")
 
 
 def _wanted(spec: SourceSpec, layout: Layout) -> list[str]:

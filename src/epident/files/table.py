@@ -123,11 +123,7 @@ class Table:
     def answers(self, column: str) -> Ints:
         """1 for yes, 0 for no, or NOT_ASKED."""
         codes, labels = self.labels(column)
-        meaning = {"": NOT_ASKED} | dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0)
-        own = [{loose(cell_text(code)) for code in side} for side in (self.spec.no, self.spec.yes)]
-        if both := own[0] & own[1]:
-            raise InputError(f"{self.name}: {listed(both)} is under both `yes` and `no`. Pick one.")
-        meaning |= dict.fromkeys(own[0], 0) | dict.fromkeys(own[1], 1)
+        meaning = self._meanings()
         answers = np.array([meaning.get(label, 2) for label in labels], dtype=np.int64)[codes]
         self.refuse(
             answers == 2,
@@ -137,6 +133,20 @@ class Table:
             ),
         )
         return answers
+
+    def is_marked(self, column: str) -> Bools:
+        """Which cells hold anything but a missing value or a no."""
+        codes, labels = self.labels(column)
+        meaning = self._meanings()
+        return np.array([meaning.get(label, 1) == 1 for label in labels], dtype=bool)[codes]
+
+    def _meanings(self) -> dict[str, int]:
+        """The answer that each label stands for. The file's own codes overrule the usual ones."""
+        no, yes = ({loose(cell_text(c)) for c in side} for side in (self.spec.no, self.spec.yes))
+        if both := no & yes:
+            raise InputError(f"{self.name}: {listed(both)} is under both `yes` and `no`. Pick one.")
+        usual = {"": NOT_ASKED} | dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0)
+        return usual | dict.fromkeys(no, 0) | dict.fromkeys(yes, 1)
 
     def _missing_codes(self, column: str) -> list[str]:
         codes = self.spec.missing
