@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from epident.api.options import choose_jobs, choose_seed, whole_number
-from epident.api.reconstruction import plain_time
 from epident.api.result import Seeded, run_and_save
 from epident.files import provenance, write_csv
 from epident.files.reading import PathLike
-from epident.files.times import setting_time
+from epident.files.spec import plain
+from epident.files.times import DAY_END, setting_time
 from epident.inference.forecast import Futures, Projection, WhatIf, project
 from epident.model.disease import STATE_NAMES
 from epident.model.errors import InputError
@@ -25,7 +25,6 @@ from epident.report.page import Page, Section
 if TYPE_CHECKING:
     from epident.api.fit import Fit
 
-_END_OF_DAY = 1.0
 _MOST_DURATIONS = 100  # of the study, that a forecast may look ahead
 _MOST_REPLICATES = 100_000
 _UNCONVERGED = "The fit had not converged, so this forecast cannot be trusted. Fit for longer."
@@ -135,7 +134,7 @@ def forecast(
 
 
 def _read_end(study: Study, until: Any) -> float:
-    end = setting_time(plain_time(until), study.clock, "--until", _END_OF_DAY)
+    end = setting_time(plain(until), study.clock, "--until", DAY_END)
     if end > (1 + _MOST_DURATIONS) * study.duration:
         raise InputError(
             f"--until: a forecast looks ahead at most {_MOST_DURATIONS} times the study's length. "

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from epident.api.options import whole_number
+from epident.api.outbreak import WholeOutbreak
 from epident.api.result import Shown
-from epident.files import events_table, links_table, write_csv
+from epident.files import write_csv
+from epident.files.spec import plain
 from epident.files.times import setting_times
 from epident.inference.histories import draw_history
 from epident.inference.reconstruction import (
@@ -22,6 +24,7 @@ from epident.inference.reconstruction import (
     links_through_time,
 )
 from epident.inference.transmissions import each_loaded, select, spread_evenly
+from epident.kernels.arrays import Floats
 from epident.model.history import History
 from epident.model.posterior import Snapshots
 from epident.model.study import Study
@@ -36,21 +39,11 @@ _SOURCES_STREAM, _HISTORIES_STREAM = 1, 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampledHistory:
+class SampledHistory(WholeOutbreak):
     """One whole account of the outbreak that agrees with the data."""
 
     study: Study
     history: History
-
-    @property
-    def events(self) -> pd.DataFrame:
-        """A row for each infection, laid out as a simulation's truth is."""
-        return events_table(self.study, self.history)
-
-    @property
-    def links(self) -> pd.DataFrame:
-        """Every spell of contact on the survey and log routes."""
-        return links_table(self.study, self.history)
 
     def transmission_graph(self) -> "nx.MultiDiGraph[str]":
         """A node for each person, and an edge with `time` and `route` from infector to infectee."""
@@ -142,12 +135,5 @@ class Reconstruction(Shown):
         return study_page("The outbreak, reconstructed", self.study, [self.section])
 
 
-def _read_times(study: Study, times: Iterable[Any]) -> Any:
-    return setting_times([plain_time(time) for time in times], study.clock, "times")
-
-
-def plain_time(time: Any) -> Any:
-    """NumPy's scalars, as the study file's reader takes them."""
-    if isinstance(time, np.datetime64):
-        return pd.Timestamp(time)
-    return time.item() if isinstance(time, np.generic) else time
+def _read_times(study: Study, times: Iterable[Any]) -> Floats:
+    return setting_times(plain(list(times)), study.clock, "times")

@@ -12,17 +12,11 @@ import pandas as pd
 
 from epident import simulation
 from epident.api.options import choose_jobs, choose_seed
+from epident.api.outbreak import WholeOutbreak
 from epident.api.progress import show_progress
 from epident.api.result import Seeded, run_and_save
 from epident.api.study import StudyLike, as_study
-from epident.files import (
-    events_table,
-    links_table,
-    provenance,
-    study_tables,
-    write_study,
-    write_truth,
-)
+from epident.files import provenance, study_tables, write_study, write_truth
 from epident.files.reading import PathLike
 from epident.kernels.arrays import INFECTED, REMOVED, STATES
 from epident.model.history import OUTSIDE, History
@@ -34,7 +28,7 @@ from epident.report.simulation import simulation_page
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation(Seeded):
+class Simulation(Seeded, WholeOutbreak):
     """One outbreak. `study` has the data that it gave, and is ready to fit."""
 
     kind = "simulate"
@@ -47,16 +41,6 @@ class Simulation(Seeded):
     def tables(self) -> Mapping[str, pd.DataFrame]:
         """The study's data, by the names of their files."""
         return study_tables(self.study)
-
-    @property
-    def events(self) -> pd.DataFrame:
-        """Who was infected, when, and by whom."""
-        return events_table(self.study, self.history)
-
-    @property
-    def links(self) -> pd.DataFrame:
-        """Every true spell of contact."""
-        return links_table(self.study, self.history)
 
     @cached_property
     def truth(self) -> dict[str, float]:

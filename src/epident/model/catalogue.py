@@ -11,13 +11,13 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 
 from epident.kernels.arrays import E, I, R, S
-from epident.model.disease import STATE_NAMES, Change
+from epident.model.disease import INITIAL_SHARES, PERIOD_SHAPES, STATE_NAMES, Change
 from epident.model.evidence import Reports
 from epident.model.parameters import Constraint, Parameter, Parameters, Prior
 from epident.model.routes import GroupRoute, LinkRates, LogRoute, Route, SurveyRoute
 from epident.model.study import Study
 
-SHAPES = ("latent_shape", "infectious_shape")
+SHAPES = tuple(PERIOD_SHAPES.values())
 
 _CHANCE = Prior("beta", 1, 1)
 _INITIAL_SHARE = Prior("beta", 1, 4)
@@ -52,7 +52,7 @@ def default_parameters(study: Study) -> tuple[Parameter, ...]:
 
 def constraints(study: Study, parameters: Parameters, ordered: Sequence[str]) -> list[Constraint]:
     """What the parameters must satisfy. `ordered` names the channels whose chances must rise."""
-    shares = [name for name in ("initial_E", "initial_I", "initial_R") if name in parameters]
+    shares = [name for name in INITIAL_SHARES.values() if name in parameters]
     found = [Constraint(dict.fromkeys(shares, 1.0), 1.0, f"{' + '.join(shares)} < 1")]
     for route in study.routes:
         s, c = route.parameter("s"), route.parameter("c")

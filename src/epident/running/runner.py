@@ -106,7 +106,10 @@ class Runner:
         Past the time limit the lists are shorter, but hold `least` if as many were wanted.
         `on_finish` hears how many are done, of how many in all.
         """
-        found = {job.key: self.store.read(job.key, _most(wanted, job)) for job, _ in wanted}
+        most: dict[str, int] = {}
+        for job, count in wanted:
+            most[job.key] = max(count, most.get(job.key, 0))
+        found = {key: self.store.read(key, count) for key, count in most.items()}
         missing = {
             (index, job.key): job
             for job, count in wanted
@@ -152,10 +155,6 @@ class Runner:
         if self._client is not None:
             return "dask"
         return "threading" if time.monotonic() - self._began < _SECONDS_ON_THREADS else "loky"
-
-
-def _most(wanted: Sequence[tuple[Job, int]], job: Job) -> int:
-    return max(count for other, count in wanted if other.key == job.key)
 
 
 def _run_one(job: Job, key: str, index: int) -> tuple[str, int, Arrays]:
