@@ -14,7 +14,7 @@ def add_options(parser: ArgumentParser) -> None:
     add(
         "--criterion",
         choices=("targets", "Ds", "D", "A", "E"),
-        help="what ranks designs on the frontier and within the budget (default: targets)",
+        help="what ranks designs on the frontier and in the budget (default: the study file's)",
     )
     add(
         "--smallest-cohort",

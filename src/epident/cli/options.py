@@ -10,8 +10,8 @@ import epident
 from epident.model.errors import InputError
 
 _STATUSES = (
-    "Exit status: 0 for a result that can be trusted, 2 for bad input, and 3 for a run that "
-    "reached its time limit unconverged."
+    "Exit status: 0 for a finished run, 2 for bad input, and 3 for a run that did not converge or "
+    "reached its time limit."
 )
 
 
