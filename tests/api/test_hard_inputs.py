@@ -180,3 +180,18 @@ def test_nobody_ill_or_everybody_gives_a_whole_report(answer, method):
     else:
         assert fit.summary["verdict"].iloc[:4].isin(["on a boundary", "not determined"]).all()
     assert "nan" not in fit.report().lower().split()
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"gama": 1}, "no parameter 'gama'"),
+        ({"gamma": -1}, "from 0 up"),
+        ({"initial_I": 2}, "to 1"),
+    ],
+)
+def test_other_values_are_checked(values, words):
+    disease = {"course": "SIR", "xi": 0.1, "gamma": 0.3, "initial_I": 0.1}
+    study = epident.build_study(people=3, start=0, end=5, disease=disease)
+    with pytest.raises(epident.InputError, match=words):
+        study.with_values(values)

@@ -23,7 +23,8 @@ def without_error(study: Study) -> Study:
     """Surveys never err, and reports' chances are known. `reveal_states` does the rest."""
     parameters = study.parameters
     surveys = [route for route in study.routes if isinstance(route, SurveyRoute)]
-    sure = {r.parameter(key): 1.0 for r in surveys for key in "sc"}
+    names = (route.parameter(key) for route in surveys for key in "sc")
+    sure = {name: 1.0 for name in names if name in parameters}
     stated = parameters.named(parameters.stated_values())
     known = {name: stated[name] for name in report_chances(study)}
     return study.with_values(sure | known, fix=True)

@@ -53,6 +53,7 @@ class Chain(Likelihood):
         self.seat_by_onset()
         boost = self.mover.grid.boost if hasattr(self, "mover") else None
         self.mover = new_mover(self, (self.hamiltonian, self.stretcher), self.share.copy(), boost)
+        self.log_density()  # other paths were tried on the way
         self._guided_slate = None if self.chains is None else self.chains.slate
 
     def walk_guides(self, *, draw: bool) -> tuple[Floats, Floats]:
@@ -60,7 +61,8 @@ class Chain(Likelihood):
         while True:
             self._get_ready()
             walked = self.state.paths.copy(), np.empty(self.study.size)
-            walk_guides(self.model, self.state, self.chains, self.mover, self.rng, walked, draw)
+            mover = self.mover._replace(visits=np.ones(self.study.size))
+            walk_guides(self.model, self.state, self.chains, mover, self.rng, walked, draw)
             if not np.isposinf(walked[1]).any():
                 return walked
             self._double_room()

@@ -58,11 +58,18 @@ def _weight_if_ill_from(likelihood: Likelihood, model: Model, onset: float) -> F
     onsets = np.select([onset >= people.exit, onset <= people.entry], [np.inf, -np.inf], onset)
     state.paths[:, :REMOVED], state.paths[:, REMOVED:] = onsets[:, None], np.inf
     log_density(model, state, chains, False)
-    weights = np.add.reduceat(chains.log_weight.sum(axis=0), chains.slate.first[:-1])
-    if chains.slate.is_thinned:  # these weights are relative to a pair that is never linked
-        eta = state.rates.eta[chains.source[0], 0]
-        weights += (eta[I, I] - eta[S, S]) * onset * len(onsets)
-    return np.asarray(weights)
+    weights = np.bincount(owners(chains.slate), chains.log_weight.sum(axis=0))[: len(onsets)]
+    if chains.slate.is_thinned:  # those weights are relative to a pair that is never linked
+        eta, linked = (
+            rates[chains.source[0], 0] for rates in (state.rates.eta, state.rates.linked)
+        )
+        healthy_time = (np.clip(onset, people.entry, people.exit) - people.entry).sum()
+        met_ill = np.where(
+            onset <= people.entry, (people.exit > onset).sum(), (people.entry >= onset).sum()
+        )
+        weights += (eta[I, I] - eta[S, S]) * healthy_time
+        weights += met_ill * (np.log1p(-linked[I, I]) - np.log1p(-linked[S, S]))
+    return weights
 
 
 def link_losses(likelihood: Likelihood, cells: int) -> Table:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from epident.inference.chain import Chain
-from epident.kernels.arrays import Floats
+from epident.kernels.arrays import Floats, S
 from epident.kernels.layout import GAMMA
 from epident.kernels.moves.layout import SLOPE
 from epident.kernels.moves.warps import shift_point
 
 _KNEE = 0.3  # of a rate's median
 _FALSE_KNEE = 0.15  # of the median share of false reports
+_DENSEST = 0.9  # network in which enough pairs are left to be reported falsely
 _DIFFERENCE = 1e-4
 _LEAST_CURVATURE = 0.1
 _NORMAL_STEP = 1.0
@@ -22,7 +23,22 @@ def set_knees(chain: Chain, values: Floats) -> None:
     medians = np.median(values[:, move.positions], axis=0)
     is_gamma = chain.model.priors.family[move.positions] == GAMMA
     of_rates = is_gamma * _KNEE * medians
-    move.knees[:] = np.where(move.survey < 0, of_rates, _FALSE_KNEE * (1 - medians))
+    move.knees[:] = np.where(move.survey < 0, of_rates, 0.0)
+    for k in np.flatnonzero(move.survey >= 0):
+        if _is_told_by_the_share(chain, move.survey[k], values[:: 1 + len(values) // 12]):
+            move.knees[k] = _FALSE_KNEE * (1 - medians[k])
+
+
+def _is_told_by_the_share(chain: Chain, source: int, draws: Floats) -> bool:
+    """Whether a specificity follows from the share reported, and is not better known itself."""
+    values, slots, linked = chain.values.copy(), chain.model.slots, np.empty(len(draws))
+    for k, draw in enumerate(draws):
+        chain.load(draw).log_density()
+        linked[k] = chain.state.rates.linked[source, 0, S, S]
+    chain.load(values)
+    false = 1 - draws[:, slots.specificity[source]]
+    reported = (1 - linked) * false + linked * draws[:, slots.sensitivity[source]]
+    return bool(np.median(linked) < _DENSEST and reported.var() <= 2 * false.var())
 
 
 def shape_trajectories(chain: Chain, slopes: Floats) -> None:

@@ -221,6 +221,14 @@ class Parameters:
 
     def with_values(self, values: Mapping[str, float], *, fix: bool = False) -> Self:
         """The same parameters with these values, which are fixed too if `fix`."""
+        for name, value in values.items():
+            if name not in self:
+                known = ", ".join(parameter.name for parameter in self)
+                raise InputError(f"This study has no parameter {name!r}. It has {known}.")
+            is_chance = self[name].scale == "logit"
+            if not (0 <= value <= 1 if is_chance else 0 <= value < np.inf):
+                wanted = "a probability from 0 to 1" if is_chance else "a number from 0 up"
+                raise InputError(f"{name}: expected {wanted}, but found {value}.")
         members = tuple(
             replace(p, value=values[p.name], fixed=p.fixed or fix) if p.name in values else p
             for p in self.members
