@@ -119,7 +119,7 @@ class Installation:
     def bounds(self):
         """The lowest version that is declared, by package."""
         declared = self.project["dependencies"] + self.project["optional-dependencies"]["cluster"]
-        return dict(re.fullmatch(r"([\w-]+)(?:\[.*])?>=([\d.]+)", one).groups() for one in declared)
+        return dict(re.match(r"([\w-]+)(?:\[.*])?>=([\d.]+)", one).groups() for one in declared)
 
 
 def from_a_wheel(installation):
