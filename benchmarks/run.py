@@ -43,7 +43,7 @@ TARGETS = {
         f"{case}_baseline": (
             "sampling",
             "run",
-            {"case": case, "seeds": 3, "baseline": True, "is_brief": True},
+            {"case": case, "seeds": 2, "baseline": True, "is_brief": True},
         )
         for case in ("moderate", "sparse")
     },

@@ -20,7 +20,7 @@ _WINDOWS = (5, 10, 15, 20, 20, 20, 15)  # iterations between the tunings of a wa
 _ROUGH_WINDOWS = 4  # after these the chain is near the posterior
 _THINNED_ABOVE = 200  # people: below this, running every pair is about as quick
 _SPARED_ABOVE = 200  # people: in fewer, the outbreak's size can change too much for it
-_MOST_SWEEPS = 6  # in an iteration
+_MOST_SWEEPS = 10  # in an iteration
 _TRIAL_LEAPS = 100
 _NANOSECONDS_A_CALL = 2e8  # of work between looks at the clock and at Ctrl-C
 
@@ -81,6 +81,8 @@ class CollapsedSampler:
                 self._balance()
                 self._try_leaps(go_on)
         allow_long_trajectories(self.chain)
+        if not is_brief:
+            self._balance()
         self.chain.stretcher = useful_part(self.chain, self.chain.mover)
         self.chain.mover = self.chain.mover._replace(stretcher=self.chain.stretcher)
         return stretch * sum(windows)
@@ -100,7 +102,8 @@ class CollapsedSampler:
     def _balance(self) -> None:
         """Spend about as long on the paths as on trajectories through the pair chains."""
         if has_rounds(self.chain) and len(self.chain.hamiltonian.positions):
-            step, length, _ = self.chain.hamiltonian.sizes
+            step, length, long_share = self.chain.hamiltonian.sizes
+            length *= 1 + 3 * long_share
             sweeps = int(np.clip(0.75 * length / step + 2, 2, _MOST_SWEEPS))
             self.cost, self._sweeps = self.cost * sweeps / self._sweeps, sweeps
 
