@@ -47,7 +47,7 @@ with _bar() as show:
 assert len(history.transmission_graph()) == 40
 options = {"replicates": 2, "ess": 20, "seed": 1}
 local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
-with distributed.LocalCluster(n_workers=1, **local) as cluster:
+with distributed.LocalCluster(n_workers=1, protocol="tcp://", **local) as cluster:
     there = epident.validate(PLAN, scheduler=cluster.scheduler_address, **options)
 assert there.estimates.equals(epident.validate(PLAN, **options).estimates)
 """
