@@ -34,11 +34,16 @@ def compile_for(study, samplers=collapsed_samplers):
 
 def speed(study, seed, samplers=collapsed_samplers, stopping=None):
     compile_for(study, samplers)
-    began = time.process_time()
-    posterior = sample_posterior(study, seed, stopping or Stopping(), samplers=samplers)
+    began, stopping = time.process_time(), stopping or Stopping()
+    posterior = sample_posterior(study, seed, stopping, samplers=samplers)
     seconds = time.process_time() - began
     ess = min(posterior.diagnostics[name].ess for name in study.parameters.free_names)
-    return ess / seconds, seconds, posterior.converged
+    found = posterior.diagnostics.values()
+    return (
+        ess / seconds,
+        seconds,
+        all(d.ess >= stopping.ess and d.rhat <= stopping.rhat for d in found),
+    )
 
 
 def run(case, seeds=5, *, baseline=False, is_brief=False):
