@@ -288,7 +288,7 @@ def test_trajectories_that_are_lost_and_retried_keep_the_exact_posterior():
     rng = np.random.default_rng(3)
     chain = Chain(simulate(plan, rng).study.with_values(others, fix=True), rng)
     start_chain(chain)
-    shaping.set_knees(chain, chain.run(200, Plan(0, 1, True, 0.0)).values)
+    shaping.set_knees(chain, chain.run(200, Plan(0, 1, True, 0.0)).values[:, : len(chain.values)])
     shaping.shape_trajectories(chain, chain.run(200, Plan(0, 1, True, 0.0)).slopes)
     chain.hamiltonian.root[:] *= 3  # far too wide for the first, coarse steps
     chain.hamiltonian.sizes[:] = 1.2, 3.2, 0.2

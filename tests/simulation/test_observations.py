@@ -166,6 +166,11 @@ def test_a_log_is_drawn_once_and_then_kept():
     assert same(second.history.links["net"], first.history.links["net"])
 
 
+def _with_an_unknown_xi(plan):
+    members = tuple(replace(p, value=np.nan) if p.name == "xi" else p for p in plan.parameters)
+    return replace(plan, parameters=replace(plan.parameters, members=members))
+
+
 @pytest.mark.parametrize(
     ("plan", "message"),
     [
@@ -174,7 +179,7 @@ def test_a_log_is_drawn_once_and_then_kept():
         (cohort(events(complete=["removed"], symptomatic_only=True), enrolled=0.5), "not enrolled"),
         (cohort(planned_survey("illness"), people=30_000), "at most 50,000,000"),
         (make("SIS", 10**5, SIR | {"home.beta": 0.3}, everyone(10**5)), "meetings"),
-        (cohort().with_values({"xi": np.nan}), "finite rate"),
+        (_with_an_unknown_xi(cohort()), "finite rate"),
     ],
 )
 def test_what_cannot_be_simulated_is_refused(plan, message):

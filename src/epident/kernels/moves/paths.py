@@ -21,9 +21,9 @@ from epident.kernels.rates import infectiousness
 from epident.kernels.references import by_reference
 
 # Small shifts free a path that the guide thinks far less likely than it is.
-_NUDGE_SHARE = 0.03
-_MIRRORED_SHARE = 0.95  # of redraws; a blur of 1 makes the others independent
-_BLUR = 0.2
+_NUDGE_SHARE = 0.05
+_MIRRORED_SHARE = 0.85  # of redraws. The rest free a path whose mirror image is always refused.
+_BLUR = 0.25
 _LESSON = 0.2
 
 
