@@ -69,7 +69,7 @@ def _weight_if_ill_from(likelihood: Likelihood, model: Model, onset: float) -> F
         )
         weights += (eta[I, I] - eta[S, S]) * healthy_time
         weights += met_ill * (np.log1p(-linked[I, I]) - np.log1p(-linked[S, S]))
-    return weights
+    return np.asarray(weights, dtype=float)
 
 
 def link_losses(likelihood: Likelihood, cells: int) -> Table:
