@@ -74,7 +74,7 @@ def information_table(trials):
         for label, matrices in views.items():
             spectrum = spectrum_of(matrices)
             traces = (np.trace(m, axis1=1, axis2=2) for m in (matrices.complete, matrices.observed))
-            figures = [(trace.mean(), error_of(trace)) for trace in traces]
+            figures = [(trace.mean(), float(error_of(trace))) for trace in traces]
             figures += [spectrum.lambda_min, spectrum.condition, spectrum.trace_ratio]
             rows.append(("", label, *(plus_minus(*figure) for figure in figures)))
     header = ("Regime", "Source", "tr I_C", "tr I_O", "Least eigenvalue", "Condition", "Retained")
