@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from epident.inference.joint_moves import has_rounds
 from epident.inference.likelihood import Likelihood
 from epident.kernels.arrays import LANES, REMOVED, Floats, I, S
 from epident.kernels.density import log_density
@@ -74,12 +75,9 @@ def _weight_if_ill_from(likelihood: Likelihood, model: Model, onset: float) -> F
 
 def link_losses(likelihood: Likelihood, cells: int) -> Table:
     """(person, cell): how much worse their answers fit the link rates of someone infectious."""
-    chains, slots = likelihood.chains, likelihood.model.slots
-    if (
-        chains is None
-        or not chains.has_round.any()
-        or all((rate[:, :, S, I] == rate[:, :, S, S]).all() for rate in (slots.eta, slots.tau))
-    ):
+    slots = likelihood.model.slots
+    is_alike = all((rate[:, :, S, I] == rate[:, :, S, S]).all() for rate in (slots.eta, slots.tau))
+    if is_alike or not has_rounds(likelihood):
         return np.zeros((1, cells), np.float32)
     model, paths = _all_ill_alike(likelihood.model), likelihood.state.paths.copy()
     edges = np.linspace(0, cells, min(cells, _MOST_PROBES) + 1).round().astype(int)
