@@ -126,6 +126,7 @@ def _visit_each(
     is_open = bool(is_latent(chain.model.people).any())
     chain.log_density()
     chain.tune_guides()
+    chain.spare_the_healthy()
     visits: list[_Visit] = []
     for paths, traits in zip(starts.paths, starts.traits, strict=True):
         chain.load(paths=paths, traits=traits).sweep(_WARM_UP if is_open else 0)

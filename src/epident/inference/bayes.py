@@ -100,12 +100,11 @@ class _Run:
     def extend(self, length: int, expected: float, progress: Progress) -> None:
         """All chains move in step, so that they are equally long when time runs out."""
         size, first = max(1, int(_NANOSECONDS_A_CALL / self.samplers[0].cost)), self.traces[0]
-        for trace in self.traces:
-            trace.make_room(length - trace.iterations)
 
         def work(number: int) -> None:
             trace, sampler = self.traces[number], self.samplers[number]
             iterations = min(size, length - trace.iterations)
+            trace.make_room(iterations)
             trace.add(sampler.advance(iterations, trace.iterations, trace.path_spacing))
 
         while first.iterations < length:

@@ -16,6 +16,7 @@ from epident.model.study import Study
 
 NEVER = 2**62  # as a spacing of snapshots
 _ITERATIONS_A_SLATE = 3
+_SPARED_ABOVE = 200  # people: in fewer, the outbreak's size can change too much for it
 _VISITS_AN_INFECTION, _FEWEST_VISITS = 4.0, 0.08
 
 
@@ -56,11 +57,12 @@ class Chain(Likelihood):
         self.log_density()  # other paths were tried on the way
         self._guided_slate = None if self.chains is None else self.chains.slate
 
-    def walk_guides(self, *, draw: bool) -> tuple[Floats, Floats]:
-        """Everyone's path, or an uncorrected draw of it, and its log density under their guide."""
+    def walk_guides(self, paths: Floats | None = None) -> tuple[Floats, Floats]:
+        """These paths, or an uncorrected draw of everyone's, and their guides' log densities."""
         while True:
             self._get_ready()
-            walked = self.state.paths.copy(), np.empty(self.study.size)
+            draw = paths is None
+            walked = np.array(self.state.paths if draw else paths), np.empty(self.study.size)
             mover = self.mover._replace(visits=np.ones(self.study.size))
             walk_guides(self.model, self.state, self.chains, mover, self.rng, walked, draw)
             if not np.isposinf(walked[1]).any():
@@ -69,16 +71,14 @@ class Chain(Likelihood):
 
     def spare_the_healthy(self) -> None:
         """Until the guides are next tuned, seldom visit those who are hardly ever infected."""
-        self._get_ready()
-        walked = np.full_like(self.state.paths, np.inf), np.empty(self.study.size)
-        self.mover.visits[:] = 1.0
-        walk_guides(self.model, self.state, self.chains, self.mover, self.rng, walked, False)
-        infected = np.where(np.isfinite(walked[1]), -np.expm1(walked[1]), 1.0)
-        self.mover.visits[:] = np.clip(_VISITS_AN_INFECTION * infected, _FEWEST_VISITS, 1.0)
+        if self.study.size > _SPARED_ABOVE and not self.study.disease.reinfects:
+            never = self.walk_guides(np.full_like(self.state.paths, np.inf))[1]
+            infected = np.where(np.isfinite(never), -np.expm1(never), 1.0)
+            self.mover.visits[:] = np.clip(_VISITS_AN_INFECTION * infected, _FEWEST_VISITS, 1.0)
 
     def rough_log_likelihood(self) -> float:
         """Of the data alone: the density of the present paths, less theirs under the guides."""
-        guided = self.walk_guides(draw=False)[1][self.mover.people]
+        guided = self.walk_guides(self.state.paths)[1][self.mover.people]
         return float(self.log_density() - guided[np.isfinite(guided)].sum())
 
     def sweep(self, sweeps: int = 1) -> None:

@@ -12,15 +12,15 @@ from epident.inference.shaping import allow_long_trajectories, climb, set_knees,
 from epident.inference.starting import start_chain
 from epident.inference.trace import join_records
 from epident.kernels.arrays import Floats
-from epident.kernels.moves.layout import Records
+from epident.kernels.moves.layout import LONG_TRAJECTORY, Records
 from epident.kernels.moves.sampler import Plan
 from epident.model.study import Study
 
 _WINDOWS = (5, 10, 15, 20, 20, 20, 15)  # iterations between the tunings of a warm-up
+_DEAR_WINDOWS = (4, 6, 9, 11, 12, 14, 12)  # for iterations of several sweeps
 _ROUGH_WINDOWS = 4  # after these the chain is near the posterior
 _THINNED_ABOVE = 200  # people: below this, running every pair is about as quick
-_SPARED_ABOVE = 200  # people: in fewer, the outbreak's size can change too much for it
-_MOST_SWEEPS = 10  # in an iteration
+_MOST_SWEEPS = 12  # in an iteration
 _TRIAL_LEAPS = 100
 _NANOSECONDS_A_CALL = 2e8  # of work between looks at the clock and at Ctrl-C
 
@@ -36,9 +36,9 @@ class CollapsedSampler:
             thin_above=_THINNED_ABOVE if study.report_times().size else THINNED_ABOVE,
         )
         model, chains = self.chain.model, self.chain.chains
-        # A trajectory through many rounds of the pair chains costs several sweeps.
-        self._sweeps = 2 if has_rounds(self.chain) else 1
-        pair_work = 0 if chains is None else chains.caught.size * (30 + 3 * len(chains.epoch))
+        # A trajectory through the pair chains costs more than a sweep, and more so with rounds.
+        self._sweeps = 1 + (chains is not None) + has_rounds(self.chain)
+        pair_work = 0 if chains is None else chains.caught.size * (30 + 3 * len(chains.spans))
         pool_work = int((np.diff(model.pools.first_member) ** 2).sum()) // 4
         listed_work = 20 * (len(model.contacts.start) + len(model.reports.time))
         self.cost = float(
@@ -57,7 +57,8 @@ class CollapsedSampler:
 
         A brief warm-up reaches the posterior, but leaves the moves only roughly tuned.
         """
-        windows = _WINDOWS[:_ROUGH_WINDOWS] if is_brief else _WINDOWS
+        usual = _WINDOWS if self._sweeps == 1 else _DEAR_WINDOWS
+        windows = usual[: _ROUGH_WINDOWS if is_brief else None]
         slopes = np.empty((0, len(self.chain.hamiltonian.positions)))
         self.chain.stretcher, self.chain.hamiltonian.sizes[2] = new_stretcher(self.chain), 0.0
         draws = self.chain.values[None].copy()
@@ -77,12 +78,10 @@ class CollapsedSampler:
                 slopes = slopes[:0]
             cases = records.sources.sum(axis=0) + 0.5
             self.chain.share = cases / cases.sum()
-            if window == len(_WINDOWS) - 2:
-                self._balance()
-                self._try_leaps(go_on)
         allow_long_trajectories(self.chain)
         if not is_brief:
             self._balance()
+            self._try_leaps(go_on)
         self.chain.stretcher = useful_part(self.chain, self.chain.mover)
         self.chain.mover = self.chain.mover._replace(stretcher=self.chain.stretcher)
         return stretch * sum(windows)
@@ -103,8 +102,8 @@ class CollapsedSampler:
         """Spend about as long on the paths as on trajectories through the pair chains."""
         if has_rounds(self.chain) and len(self.chain.hamiltonian.positions):
             step, length, long_share = self.chain.hamiltonian.sizes
-            length *= 1 + 3 * long_share
-            sweeps = int(np.clip(0.75 * length / step + 2, 2, _MOST_SWEEPS))
+            length *= 1 + (LONG_TRAJECTORY - 1) * long_share
+            sweeps = int(np.clip(length / step + 1.3, 3, _MOST_SWEEPS))
             self.cost, self._sweeps = self.cost * sweeps / self._sweeps, sweeps
 
     def standing(self) -> float:
@@ -149,7 +148,7 @@ class CollapsedSampler:
             shape_trajectories(self.chain, slopes)
         chain, values = self.chain, self.chain.values.copy()
         chain.load(values if is_early else typical).tune_guides()
-        if chain.study.size > _SPARED_ABOVE and not (is_early or chain.study.disease.reinfects):
+        if not is_early:
             chain.spare_the_healthy()
         chain.load(values)
 

@@ -50,7 +50,7 @@ def _survey_guesses(likelihood: Likelihood, route: int, guessed: Floats) -> dict
     if survey.answers is None or asked == 0:
         return {}
     mean = (survey.answers.yes.sum() + 0.5) / (asked + 1)
-    gaps, covariances = _autocovariances(chains.slate.answers[route], chains.knots[1:], mean)
+    gaps, covariances = _autocovariances(chains.slate.answers[route], chains.rounds[1:-1], mean)
     is_static, s, c = model.links.is_static[source], parameters[name("s")], parameters[name("c")]
     sensitivity = float(s.value or 0.0) if s.fixed else 0.8 + 0.2 * mean
     pace, false_rate = 0.0 if is_static else guessed[model.slots.tau[source, 0, S, S, 0]], mean / 2

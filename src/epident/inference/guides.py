@@ -50,8 +50,8 @@ def _boosts(likelihood: Likelihood, cells: int, learnt: np.ndarray | None) -> np
     """What was learnt on another grid, carried over to this one."""
     if learnt is not None:
         return learnt[:, ((np.arange(cells) + 0.5) * learnt.shape[1] / cells).astype(int)].copy()
-    is_rough = likelihood.chains is not None or len(likelihood.model.pools.line_state) > 0
-    size = likelihood.study.size
+    model, size = likelihood.model, likelihood.study.size
+    is_rough = likelihood.chains is not None or len(model.pools.source) or model.links.counts_heads
     return np.ones((size if is_rough and size <= _MOST_BOOSTED else 1, cells, STATES), np.float32)
 
 
@@ -62,10 +62,13 @@ def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -
         links = link_chances(likelihood, cells)
     return layout.Grid(
         width=model.duration / cells,
+        fineness=cells / model.duration,
         force=np.zeros(cells),
         loss=np.zeros(cells),
         ramp=np.zeros(cells + 1),
         by_lane=aligned(cells, 2 * LANES),
+        steps=aligned(len(links), 2, LANES * (likelihood.study.size // LANES + 1)),
+        listed=integers(likelihood.study.size + LANES + 1),
         mean_rate=np.zeros((len(share), cells)),
         pool_bins=np.zeros((len(model.pools.source), 3, cells)),
         fading=np.zeros((len(links), 4)),
@@ -78,7 +81,7 @@ def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -
 
 
 def _new_guide(items: int, grid_cells: int, slots: int) -> layout.Guide:
-    cells = items + grid_cells + 2
+    cells = LANES * ((items + grid_cells) // LANES + 2)
     return layout.Guide(
         item_count=integers(1),
         item_time=np.zeros(items),
@@ -87,16 +90,16 @@ def _new_guide(items: int, grid_cells: int, slots: int) -> layout.Guide:
         order=integers(items),
         buckets=integers(items + 1),
         cell_count=integers(1),
-        knots=np.zeros(cells),
-        loss=np.zeros(cells),
-        base=integers(cells),
-        gate=np.zeros((STATES, cells)),
+        knots=aligned(cells),
+        loss=aligned(cells),
+        gate=aligned(STATES, cells),
         point=np.zeros((cells, STATES)),
-        leave=np.zeros((STATES + 1, cells)),
+        leave=aligned(STATES + 1, cells),
+        crossing=aligned(cells // LANES, STATES * 4 * LANES),
         stay=np.zeros((cells, STATES)),
         enter=np.zeros((cells, STATES)),
-        hold=np.zeros((STATES + 1, cells)),
-        go=np.zeros((STATES + 1, cells)),
+        hold=np.zeros((cells, STATES + 1)),
+        go=np.zeros((cells, STATES + 1)),
         reach=np.zeros(STATES),
         hazard=np.zeros((STATES, 2, _AGE_BINS + 1)),
         head_start=np.zeros(STATES),
@@ -155,7 +158,7 @@ def new_mover(
             ran_out_of_room=np.zeros(1, dtype=bool),
         ),
         grid=grid,
-        guide=_new_guide(items + 7 * size * len(grid.fading), len(grid.force), slots),
+        guide=_new_guide(items + 9 * size * len(grid.fading), len(grid.force), slots),
         hamiltonian=moves[0],
         stretcher=moves[1],
         counts=np.zeros((layout.MOVE_KINDS, 2)),

@@ -9,6 +9,7 @@ from epident.inference.thinning import linked_seats, passing_seats
 from epident.kernels.arrays import LANES, Ints
 from epident.kernels.pairs.histories import Spells, draw_links
 from epident.model.history import History
+from epident.model.lowering.chains import with_room_for_queries
 from epident.model.routes import Contacts, LogRoute
 
 
@@ -24,12 +25,12 @@ def _draw_links(
     likelihood: Likelihood, route: int, infector: Ints, rng: np.random.Generator
 ) -> Contacts:
     assert likelihood.chains is not None
-    chains, room = likelihood.chains, 64 * likelihood.study.size
+    chains = with_room_for_queries(likelihood.chains, len(likelihood.chains.spans))
+    room, stages = 64 * likelihood.study.size, np.zeros((len(chains.stages) + 1, 8, LANES))
     has_passed = passing_seats(chains.slate, infector)
     seats, before = (has_passed, linked_seats(chains, has_passed, rng)), rng.bit_generator.state
     while True:
-        pieces = np.zeros((len(chains.stages), 5 * LANES))
-        spells = Spells(np.zeros(1, int), np.empty((room, 2), int), np.empty((room, 2)), pieces)
+        spells = Spells(np.zeros(1, int), np.empty((room, 2), int), np.empty((room, 2)), stages)
         draw_links(likelihood.model, likelihood.state, chains, route, seats, rng, spells)
         if spells.size[0] <= room:
             break

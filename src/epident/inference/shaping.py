@@ -13,7 +13,7 @@ _FALSE_KNEE = 0.15  # of the median share of false reports
 _DENSEST = 0.9  # network in which enough pairs are left to be reported falsely
 _DIFFERENCE = 1e-4
 _LEAST_CURVATURE = 0.1
-_NORMAL_STEP = 1.0
+_CHEAP_STEPS, _DEAR_STEPS = (1.0, 0.8), (0.9, 0.6)  # with a normal posterior, and far from one
 _MOST_LONG = 0.2  # of trajectories
 
 
@@ -22,8 +22,7 @@ def set_knees(chain: Chain, values: Floats) -> None:
     move = chain.hamiltonian
     medians = np.median(values[:, move.positions], axis=0)
     is_gamma = chain.model.priors.family[move.positions] == GAMMA
-    of_rates = is_gamma * _KNEE * medians
-    move.knees[:] = np.where(move.survey < 0, of_rates, 0.0)
+    move.knees[:] = np.where(is_gamma & (move.survey < 0), _KNEE * medians, 0.0)
     for k in np.flatnonzero(move.survey >= 0):
         if _is_told_by_the_share(chain, move.survey[k], values[:: 1 + len(values) // 12]):
             move.knees[k] = _FALSE_KNEE * (1 - medians[k])
@@ -51,8 +50,9 @@ def shape_trajectories(chain: Chain, slopes: Floats) -> None:
 
 def allow_long_trajectories(chain: Chain) -> None:
     """A short step means a posterior far from normal, with ridges that only long ones follow."""
-    sizes = chain.hamiltonian.sizes
-    sizes[2] = np.clip(_NORMAL_STEP - sizes[0], 0, _MOST_LONG)
+    move = chain.hamiltonian
+    normal, rough = _CHEAP_STEPS if move.is_cheap else _DEAR_STEPS
+    move.sizes[2] = _MOST_LONG * np.clip((normal - move.sizes[0]) / (normal - rough), 0, 1)
 
 
 def climb(chain: Chain) -> None:

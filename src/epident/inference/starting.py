@@ -41,14 +41,14 @@ def _draw_lone_paths(chain: Chain, values: Floats, force: float) -> Floats:
     may_have = people.may_start.max(axis=2)
     traits = np.where(people.has_open_trait, chain.rng.random(study.size) < share, ~may_have[0])
     chain.load(lone, np.full((study.size, STATES), np.inf), traits).tune_guides()
-    paths, densities = chain.walk_guides(draw=True)
+    paths, densities = chain.walk_guides()
     for attempt in range(10):  # a draw can fail by chance, or for its trait
         failed = ~np.isfinite(densities)
         if not failed.any():
             break
         if 0 < share < 1 and attempt % 2 == 0:
             chain.state.trait[failed & people.has_open_trait] ^= 1
-        again, again_densities = chain.walk_guides(draw=True)
+        again, again_densities = chain.walk_guides()
         paths = np.pad(
             paths, [(0, 0), (0, again.shape[1] - paths.shape[1])], constant_values=np.inf
         )

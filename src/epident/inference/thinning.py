@@ -54,7 +54,7 @@ class Thinner:
 
     def reseat(self, chains: Chains, kept: Ints, rng: np.random.Generator) -> Chains:
         """A new slate, with the pairs `kept` (as a * size + b, a < b) and a random share of all."""
-        refuse_if_too_large(self._study, 2 * self.share * self._pairs, len(chains.epoch))
+        refuse_if_too_large(self._study, 2 * self.share * self._pairs, len(chains.spans))
         places = rng.choice(
             self._pairs, rng.binomial(self._pairs, self.share), replace=False, shuffle=False
         )
@@ -71,9 +71,9 @@ class Thinner:
         return self._seated(chains, candidates, 1 - slate.passed_over.max())
 
     def _seated(self, chains: Chains, candidates: Ints, share: float) -> Chains:
-        study, reported = self._study, self._reported
+        rounds, reported = chains.rounds[1:-1], self._reported
         return with_slate(
-            chains, thinned_slate(study, chains.knots, reported, candidates, share, self._rank)
+            chains, thinned_slate(self._study, rounds, reported, candidates, share, self._rank)
         )
 
     def linked_pairs(self, chains: Chains, infector: Ints, rng: np.random.Generator) -> Ints:

@@ -29,7 +29,9 @@ def _source_hash(file: Path) -> str:
 
 def _compile(function: Function, **options: Any) -> Function:
     # Numba names its cache after the function, and would not notice that a callee has changed.
-    function.__qualname__ += f"_{_source_hash(Path(inspect.getfile(function)))[:12]}"
+    # Any function may be handed a reference, without importing what reads one.
+    files = (Path(inspect.getfile(function)), _FOLDER / "references.py")
+    function.__qualname__ += "_" + "".join(_source_hash(file)[:6] for file in files)
     # Only contraction: infinities carry meaning here, so the other fast-math flags are unsafe.
     compiler = numba.njit(
         cache=True,

@@ -3,6 +3,7 @@
 from epident.kernels.arrays import E, I, R
 from epident.kernels.compiler import inner, lean
 from epident.kernels.course import periods_term, starts_term, tally_courses, yes_no_term
+from epident.kernels.heads import recount_heads
 from epident.kernels.infection import (
     add_infection_slopes,
     infection_term,
@@ -18,14 +19,19 @@ from epident.kernels.timelines import rebuild_timelines
 
 
 @inner
-def refresh(model: Model, state: State, chains: Chains | None) -> float:
-    """Derive everything from the values, paths and traits, and return the log density."""
+def refresh(model: Model, state: State, chains: Chains | None, goes_back: bool) -> float:
+    """Derive everything from the values, paths and traits, and return the log density.
+
+    If they have gone back to what they were at `keep_values`, the pairs' terms are recalled.
+    """
     set_infection_rates(model, state)
     set_multiplier(model, state, IMMUNITY)
     set_report_chances(model, state)
     rebuild_timelines(model, state)
+    if model.links.counts_heads:
+        recount_heads(model, state)
     if chains is not None:
-        weigh_pairs(model, state, chains)
+        weigh_pairs(model, state, chains, goes_back)
     tally_infections(model, state, chains)
     set_pressures(state)
     tally_courses(model, state)
@@ -56,7 +62,7 @@ def set_gradient(model: Model, state: State, chains: Chains | None) -> None:
 def log_density(model: Model, state: State, chains: Chains | None, with_gradient: bool) -> float:
     """Bring the state up to date. The paths must lie within their event windows."""
     model_at, state_at, chains_at = by_reference(model), by_reference(state), by_reference(chains)
-    total = refresh(model_at, state_at, chains_at)
+    total = refresh(model_at, state_at, chains_at, False)
     if with_gradient:
         set_gradient(model_at, state_at, chains_at)
     return total

@@ -63,7 +63,7 @@ def contacts_at(
         if pool >= 0:
             level = level_before(state.timelines, 2 * pool + 1, time)
             if state_before(state.paths[person], time) == I:  # the path that a move would replace
-                level -= line_weight(model, 2 * pool + 1, multipliers, person)
+                level -= line_weight(2 * pool + 1, multipliers, person)
             by_source[pools.source[pool]] = snapped(level)
 
 
@@ -118,7 +118,7 @@ def _expose_pool(model: Model, state: State, pool: int) -> None:
 def tally_exposure(model: Model, state: State, multipliers: Floats) -> None:
     """Total the exposure, and each listed case's contacts. Both are linear in each multiplier."""
     tally = state.tally
-    weigh_timelines(model, state, multipliers)
+    weigh_timelines(state, multipliers)
     tally.exposure[:] = 0.0
     for person in range(len(state.trait)):
         _expose_person(model, state, person, multipliers)

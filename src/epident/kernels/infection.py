@@ -14,8 +14,8 @@ from epident.kernels.layout import (
     State,
 )
 from epident.kernels.pairs.slopes import add_chain_slopes
-from epident.kernels.pairs.weights import tally_caught, total_log_weight, weigh_pairs
-from epident.kernels.paths import person_of
+from epident.kernels.pairs.weights import keep_weights, tally_caught, total_log_weight, weigh_pairs
+from epident.kernels.paths import copy, person_of
 from epident.kernels.rates import set_infection_rates
 
 
@@ -29,14 +29,25 @@ def tally_infections(model: Model, state: State, chains: Chains | None) -> None:
 
 
 @inner
-def adopt_values(model: Model, state: State, chains: Chains | None) -> None:
-    """After the values have changed."""
+def keep_values(state: State, chains: Chains | None) -> None:
+    """Before a move that may be refused, so that the pairs need not be weighed again."""
+    copy(state.values, state.scratch.values)
+    if chains is not None:
+        keep_weights(chains)
+
+
+@inner
+def adopt_values(model: Model, state: State, chains: Chains | None, goes_back: bool) -> None:
+    """After the values have changed; or to go back to those that were kept."""
+    if goes_back:
+        copy(state.scratch.values, state.values)
     set_infection_rates(model, state)
     if not model.effects.is_uniform:
         tally_exposure(model, state, state.rates.multiplier)
     if chains is not None:
-        weigh_pairs(model, state, chains)
+        weigh_pairs(model, state, chains, goes_back)
         tally_caught(state, chains)
+    set_pressures(state)
 
 
 @inline

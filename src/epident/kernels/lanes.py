@@ -71,13 +71,18 @@ def spread(x: float) -> Lanes:
     return x
 
 
-def pick(options: Lanes, positions: Lanes) -> Lanes:
-    """In each lane, the lane of `options` at that position. Plain floats have just the one."""
+def pick(options: Lanes, codes: Lanes) -> Lanes:
+    """In each lane, the lane of `options` that the code's lowest bits name."""
     return options
 
 
 def read(array: Any, index: tuple[int, ...]) -> Lanes:
     """The LANES numbers from array[index] on, along the last axis. No bounds are checked."""
+    return float(array[index])
+
+
+def read_codes(array: Any, index: tuple[int, ...]) -> Lanes:
+    """The same for bytes, as the bits that `pick` takes. The code for lane 0 is 0.0."""
     return float(array[index])
 
 
@@ -186,11 +191,9 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     return emit
 
 
-def _emit_pick(builder: Any, options: Any, positions: Any) -> Any:
-    # Read from the lowest bits and not by a conversion, which LLVM would undo lane by lane.
-    integers, picked = _like(positions, ir.IntType(64)), options
-    bits = builder.bitcast(builder.fadd(positions, positions.type(2.0**52)), integers)
-    whole = builder.and_(bits, integers(LANES - 1))
+def _emit_pick(builder: Any, options: Any, codes: Any) -> Any:
+    integers, picked = _like(codes, ir.IntType(64)), options
+    whole = builder.and_(builder.bitcast(codes, integers), integers(LANES - 1))
     for lane in map(ir.IntType(32), range(LANES)):
         option = builder.extract_element(options, builder.extract_element(whole, lane))
         picked = builder.insert_element(picked, option, lane)
@@ -253,6 +256,11 @@ def _emit_read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return widen(builder.load(pointer, align=1), _DOUBLES)
 
 
+def _emit_read_codes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    codes = builder.load(_address(context, builder, signature, values)[0], align=1)
+    return builder.bitcast(builder.zext(codes, _like(codes, ir.IntType(64))), _DOUBLES)
+
+
 def _emit_write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointer, stored = _address(context, builder, signature, values)
     narrow = builder.fptoui if isinstance(stored.element, ir.IntType) else builder.fptrunc
@@ -261,6 +269,8 @@ def _emit_write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 infer_global(read)(_Read)
+infer_global(read_codes)(type("ReadCodes", (_Read,), {}))
 infer_global(write)(_Write)
 lower_builtin(read, types.Array, types.Any)(_emit_read)
+lower_builtin(read_codes, types.Array, types.Any)(_emit_read_codes)
 lower_builtin(write, types.Array, types.Any, types.Any)(_emit_write)

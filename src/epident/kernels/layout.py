@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from epident.kernels.arrays import LANES, Bools, Floats, Ints
+from epident.kernels.arrays import Bools, Floats, Ints
 
 OUTSIDE: Final = 0
 
@@ -79,16 +79,13 @@ class Contacts(NamedTuple):
 class Pools(NamedTuple):
     """Large groups. A *line* follows one weighted head count through time.
 
-    Pool p has its susceptible members on line 2p and its infectious ones on line 2p + 1. If link
-    rates in a log depend on state, four more lines count everyone in each state.
+    Pool p has its susceptible members on line 2p and its infectious ones on line 2p + 1.
     """
 
     pool_of: Ints  # (person, route with pools): a pool, or -1
     source: Ints
     first_member: Ints  # (line + 1)
     members: Ints
-    line_state: Ints
-    census: int  # the first of the four lines, or -1
 
 
 class Links(NamedTuple):
@@ -97,6 +94,7 @@ class Links(NamedTuple):
     group: Ints  # (source, person), or -1
     is_static: Bools
     is_logged: Bools  # the links' history is data, or every pair counts as unlinked unless listed
+    counts_heads: bool  # such pairs form links at rates that depend on their states
     kind: Ints  # (source, state, state): equal where rates and the risk of infection are equal
 
 
@@ -171,6 +169,22 @@ class Timelines(NamedTuple):
     level: Floats  # just after the step
 
 
+AWAY: Final = 4  # as a state: before entry or after exit
+
+
+class Heads(NamedTuple):
+    """See `heads.py`. A *change* is a person's entry, or the end of a slot of their path."""
+
+    sums: Floats  # (bucket, 2 * state)
+    first: Ints  # by bucket: a change, or -1
+    before: Ints  # by change: its neighbours in the bucket's list
+    after: Ints
+    time: Floats
+    kind: Ints  # (AWAY + 1) * state left + state entered
+    signs: Floats  # (kind, 4 * state): what it adds to each count, in the first and last four
+    found: Floats  # (2, 2 * state): working space
+
+
 class Tally(NamedTuple):
     """All that the parameters need to know of the paths."""
 
@@ -191,6 +205,7 @@ class Tally(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    values: Floats  # before a move
     times: Floats
     keys: Ints
     order: Ints
@@ -211,20 +226,25 @@ class State(NamedTuple):
     pressure: Floats  # by case: the hazard that caused it, before the person's susceptibility
     rates: Rates
     timelines: Timelines
+    heads: Heads
     tally: Tally
     scratch: Scratch
 
 
 ANSWER_CODES: Final = 7  # 3 * yeses + noes, from at most two answers
 
-# Rows of `Chains.everyone`. The first five are entry, the three changes of state and exit, cut to
-# the stay, so that a partner is in state b from row b to row b + 1.
+# What the pair chains know of a person. The first five rows are entry, the three changes of state
+# and exit, cut to the stay, so that a partner is in state b from row b to row b + 1.
 INFECTED_AT: Final = 5  # the time of an infection inside the stay, or NaN
 SUSCEPTIBLE_BY: Final = 6
 INFECTIOUS_BY: Final = 7
-PARTNER_ROWS: Final = 8
+# Five rows each, for the same five times.
+ROUNDS_PASSED: Final = 8
+LAST_ROUND: Final = 13
+NEXT_ROUND: Final = 18
+PARTNER_ROWS: Final = 23
 
-BANK: Final = 16 * LANES  # the partners who are taken through the stages together
+LEG_COLUMNS: Final = 27
 
 # What links do while the person is in state `health` and a partner in states `first` to `last`.
 PIECE: Final = np.dtype(
@@ -232,8 +252,10 @@ PIECE: Final = np.dtype(
         *((name, np.int64) for name in ("health", "first", "last", "epoch")),
         *((name, np.float64) for name in ("eta", "tau", "eta_within", "tau_within", "beta")),
         ("lift", np.float64),  # the rate at which the pair gains on one that is never linked
+        ("is_at_risk", np.bool_),  # one of the pair is susceptible, and the other infectious
         ("is_shared", np.bool_),  # by all pairs, which then have this spectrum (see `pairs.step`):
         *((name, np.float64) for name in ("u", "v", "gap", "slowness", "decay")),
+        *((name, np.float64) for name in ("x", "f", "xx", "xf", "ff")),  # over the usual span
     ],
     align=True,
 )
@@ -242,13 +264,11 @@ PIECE: Final = np.dtype(
 STAGE: Final = np.dtype(
     [
         ("kind", np.int64),
-        ("item", np.int64),  # the position of a piece or a query; or the state whose table serves
-        ("interval", np.int64),
-        ("row", np.int64),  # the first that it fills in `Chains.forward`
-        ("rows", np.int64),  # one, but for a run of intervals from the table
-        ("start", np.float64),
-        ("end", np.float64),
-        ("is_after_infection", np.bool_),  # or in the same interval as the person's own
+        ("item", np.int64),  # the position of a piece or a query
+        *((name, np.int64) for name in ("enters", "leaves")),  # a partner's rows for the piece
+        *((name, np.float64) for name in ("start", "end")),
+        *((name, np.float64) for name in ("first_round", "end_round")),  # a range of them
+        *((name, np.float64) for name in ("next_round", "last_round")),  # the times at its ends
     ],
     align=True,
 )
@@ -264,47 +284,46 @@ class Slate(NamedTuple):
     """
 
     is_thinned: bool
-    column: Ints  # by person: their place in `Chains.everyone`, and in the order of seating
+    column: Ints  # by person: their place on a full slate
     first: Ints  # person's first seat, and one more for the end
     earlier: Ints  # by person: how many of their seats hold someone before them
     partner: Ints
     mirror: Ints  # the same pair's seat under the partner
     passed_over: Floats  # for a candidate, the chance that a pair never linked is not seated
-    answers: NDArray[np.uint8]  # (route, block, interval, lane): a code
+    answers: NDArray[np.uint8]  # (route, block, round, lane): a code
     asked: float  # if thinned: the number of answers from all pairs
 
 
 class Chains(NamedTuple):
-    """The survey routes. Their rounds and the epochs cut time into intervals (knot, next knot]."""
+    """The survey routes, which share one list of rounds."""
 
     slate: Slate
     source: Ints  # by route
-    knots: Floats
-    epoch: Ints  # by interval
-    has_round: Bools  # (route, interval): at its end
+    rounds: Floats  # their times, between -inf and +inf
+    spans: Floats  # by round: the time to the next
+    usual_span: float
+    epoch_ends: Floats
     group: Floats  # (route, column), or NaN
-    # (route, state): the first state with the same rates, whose table serves; or -1 for no table.
-    tabled_as: Ints
-    everyone: Floats  # (row, column); the ghost's follows the people's
-    partners: Floats  # its columns for one person's seats; with a full slate, the same array
+    everyone: Floats  # (person, row); the ghost follows the people
+    partners: Floats  # (row, seat): the same, for one person's partners
     emission: Floats  # (route, 4, code): its chance with the link off and on; its yeses and noes
     first_piece: Ints  # (route, epoch, state + 1): a range of `pieces` for each state of the person
     pieces: NDArray[np.void]
-    # Each partner's matrix, and the log of its scale, against someone who stays in one state.
-    table: Floats  # (route, block, state, interval, 5 * lane)
     log_weight: Floats  # (route, seat): the pair's factor in the likelihood
     # If one of a pair could have infected the other: their infectiousness times the chance of a
     # link just then. It is positive under the one infected, and negative under the other.
     caught: Floats  # (route, seat)
     # Working space.
-    focus: Floats  # a column of `everyone`, for the person whose pairs are being weighed
+    kept: Floats  # (route, 2, seat): those two, before a move
+    focus: Floats  # as in `everyone`, for the person whose pairs are being weighed
     stages: NDArray[np.void]
-    carried: Floats  # (block of the bank, 5 * lane): two vectors and the log of their scale
-    forward: Floats  # (block of the bank, row, 2 * lane): the vector before each step
+    taken: Ints  # (leg, 3): its stage, and the range of rounds that any of its pairs meets
+    legs: Floats  # (leg, LEG_COLUMNS * lane): see `pairs.legs`
+    forward: Floats  # (row, 4 * lane): the vector before each round of each leg, and its weights
+    queried: Floats  # (query, 2 * lane)
     weighed: Floats  # (route, 2, partner): the log weight, and what is caught
     blame: Floats  # (route, person + 1): the route's rate over the pressure, at their infection
     marks: Floats  # (3, partner): weights of a link off and on at the infection, and of the pair
-    adjoint: Floats  # shaped as one route's table
     link_slopes: Floats  # (class, state, state, 2 * lane): in log eta and log tau
     epoch_slopes: Floats  # (epoch, lane): in log beta
     answer_slopes: Floats  # (4 * lane): expected yeses and noes with the link off, then on

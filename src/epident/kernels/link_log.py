@@ -8,6 +8,7 @@ import math
 from epident.kernels.arrays import STATES, Floats
 from epident.kernels.compiler import inline, inner
 from epident.kernels.layout import (
+    AWAY,
     BROKEN,
     FORMED,
     STARTED_OFF,
@@ -20,8 +21,6 @@ from epident.kernels.layout import (
 from epident.kernels.paths import slot_at, starting_state, state_at, state_before
 from epident.kernels.rates import add_link_slopes, class_of, set_link_rates, times_log
 from epident.kernels.sorting import order_by_time
-
-_AWAY = STATES
 
 
 @inner
@@ -56,13 +55,13 @@ def _list_changes(model: Model, state: State) -> int:
         path, exit_ = state.paths[person], model.people.exit[person]
         last = slot_at(path, exit_)
         for slot in range(slot_at(path, -math.inf), last + 1):
-            entered = (slot + 1) % STATES if slot < last else _AWAY
+            entered = (slot + 1) % STATES if slot < last else AWAY
             times[count] = min(path[slot], exit_)
             keys[count] = (person << 6) + (slot % STATES << 3) + entered
             count += 1
     for person in range(len(state.trait)):  # listed last, so that they meet the states after a tie
         times[count] = model.people.entry[person]
-        keys[count] = (person << 6) + (_AWAY << 3) + starting_state(state.paths[person])
+        keys[count] = (person << 6) + (AWAY << 3) + starting_state(state.paths[person])
         count += 1
     order_by_time(times, count, state.scratch.buckets, state.scratch.order)
     return count
@@ -95,13 +94,13 @@ def _count_all_pairs(model: Model, state: State, source: int, changes: int) -> N
                         counts[pair_class, a, b, TIME_OFF] += pairs[pair_class, a, b] * (time - now)
             now = time
         group, left, entered = model.links.group[source, key >> 6], key >> 3 & 7, key & 7
-        if left == _AWAY:
+        if left == AWAY:
             _pair_up(state, counts[:, :, :, STARTED_OFF], group, entered, 1.0)
         else:
             heads[0, left] -= 1.0
             heads[group + 1, left] -= group >= 0
             _pair_up(state, pairs, group, left, -1.0)
-        if entered != _AWAY:
+        if entered != AWAY:
             _pair_up(state, pairs, group, entered, 1.0)
             heads[0, entered] += 1.0
             heads[group + 1, entered] += group >= 0

@@ -8,6 +8,7 @@ one pointer. It lives only as long as the kernel that made it, which must be `le
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
@@ -43,9 +44,25 @@ class _ReferenceFields(AttributeTemplate):  # type: ignore[misc]
         return reference.field_type(name) if name in reference.bundle.fields else None
 
 
+def _load_constant(builder: Any, address: Any) -> Any:
+    """Tell LLVM that no store changes a bundle, so that it need not read the fields again."""
+    kind = address.type.pointee
+    if isinstance(kind, (ir.LiteralStructType, ir.ArrayType)):
+        whole = kind(ir.Undefined)
+        for k in range(len(kind)):
+            part = _load_constant(builder, cgutils.gep_inbounds(builder, address, 0, k))
+            whole = builder.insert_value(whole, part, k)
+        return whole
+    value = builder.load(address)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 def _read_field(_context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     address = cgutils.gep_inbounds(builder, pointer, 0, reference.bundle.fields.index(name))
-    return address if isinstance(reference.field_type(name), Reference) else builder.load(address)
+    if isinstance(reference.field_type(name), Reference):
+        return address
+    return _load_constant(builder, address)
 
 
 def _take_address(_typing: Any, bundle: Any) -> Any:
@@ -53,7 +70,10 @@ def _take_address(_typing: Any, bundle: Any) -> Any:
         return bundle(bundle), lambda _context, _builder, _signature, arguments: arguments[0]
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once_value(builder, arguments[0])
+        # Empty assembly hides where the address came from, so no read is moved before this store.
+        address = cgutils.alloca_once_value(builder, arguments[0])
+        hiding = ir.FunctionType(address.type, [address.type])
+        return builder.asm(hiding, "", "=r,0,~{memory}", [address], side_effect=True)
 
     return Reference(bundle)(bundle), generate
 

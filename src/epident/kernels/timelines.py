@@ -2,7 +2,7 @@
 
 import math
 
-from epident.kernels.arrays import LANES, STATES, Floats, S
+from epident.kernels.arrays import LANES, STATES, Floats, I, S
 from epident.kernels.compiler import inline, inner
 from epident.kernels.lanes import read, spread, total_of, write
 from epident.kernels.layout import INFECTIOUSNESS, SUSCEPTIBILITY, Model, State, Timelines
@@ -27,23 +27,25 @@ def _steps(model: Model, person: int, path: Floats, slot: int) -> tuple[float, f
 
 
 @inline
-def line_weight(model: Model, line: int, multipliers: Floats, person: int) -> float:
-    if 0 <= model.pools.census <= line:
-        return 1.0
-    is_susceptible = model.pools.line_state[line] == S
-    return float(multipliers[SUSCEPTIBILITY if is_susceptible else INFECTIOUSNESS, person])
+def _state_on(line: int) -> int:
+    return I if line & 1 else S
+
+
+@inline
+def line_weight(line: int, multipliers: Floats, person: int) -> float:
+    return float(multipliers[INFECTIOUSNESS if line & 1 else SUSCEPTIBILITY, person])
 
 
 @inner
 def rebuild_timelines(model: Model, state: State) -> None:
     """Lay out every line's steps from the paths. `weigh_timelines` then gives their levels."""
     pools, lines, scratch = model.pools, state.timelines, state.scratch
-    for line in range(len(pools.line_state)):
+    for line in range(len(lines.size)):
         count = 0
         for member in range(pools.first_member[line], pools.first_member[line + 1]):
             person = pools.members[member]
             for episode in range(episodes_begun(state.paths[person])):
-                slot = STATES * episode + pools.line_state[line]
+                slot = STATES * episode + _state_on(line)
                 steps = _steps(model, person, state.paths[person], slot)
                 for side in range(2):
                     if steps[side] < math.inf:
@@ -58,12 +60,12 @@ def rebuild_timelines(model: Model, state: State) -> None:
 
 
 @inner
-def weigh_timelines(model: Model, state: State, multipliers: Floats) -> None:
+def weigh_timelines(state: State, multipliers: Floats) -> None:
     lines = state.timelines
     for line in range(len(lines.size)):
         level = 0.0
         for row in range(lines.first[line], lines.first[line] + lines.size[line]):
-            weight = line_weight(model, line, multipliers, person_of(state, lines.key[row] >> 1))
+            weight = line_weight(line, multipliers, person_of(state, lines.key[row] >> 1))
             lines.step[row] = -weight if lines.key[row] & 1 else weight
             level = snapped(level + lines.step[row])
             lines.level[row] = level
@@ -158,9 +160,9 @@ def move_on_line(
 ) -> None:
     """Replace the person's steps on a line by those of a new path and weight."""
     old_path = state.paths[person]
-    old_weight = line_weight(model, line, state.rates.multiplier, person)
+    old_weight = line_weight(line, state.rates.multiplier, person)
     for episode in range(max(episodes_begun(old_path), episodes_begun(path))):
-        slot = STATES * episode + model.pools.line_state[line]
+        slot = STATES * episode + _state_on(line)
         old, new = _steps(model, person, old_path, slot), _steps(model, person, path, slot)
         for side in range(2):
             key, sign, origin = 2 * case_of(state, person, episode) + side, 1 - 2 * side, old[side]

@@ -88,6 +88,7 @@ class Walker:
         chain = self.chain
         chain.load(values).log_density()
         chain.tune_guides()
+        chain.spare_the_healthy()
         self._leaps = Leaps(chain, chain.rng) if is_nearly_closed(chain) else None
         for _ in self.walk(_SETTLING, least=0):
             pass

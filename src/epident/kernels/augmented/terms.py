@@ -7,7 +7,6 @@ from epident.kernels.infection import (
     add_infection_slopes,
     adopt_values,
     infection_term,
-    set_pressures,
 )
 from epident.kernels.layout import (
     INFECTION_TERM,
@@ -25,8 +24,7 @@ from epident.kernels.references import by_reference
 def _term_density(model: Model, state: State, term: int) -> float:
     """One term at the state's values. Its slopes are added to the gradient."""
     if term == INFECTION_TERM:
-        adopt_values(model, state, None)
-        set_pressures(state)
+        adopt_values(model, state, None, False)
         add_infection_slopes(model, state, None)
         return infection_term(model, state, None)
     if term == YES_NO_TERM:

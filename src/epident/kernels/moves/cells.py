@@ -11,6 +11,7 @@ from epident.kernels.layout import (
     INFECTED_AT,
     INFECTIOUS_BY,
     INFECTIOUSNESS,
+    OUTSIDE,
     SUSCEPTIBILITY,
     Chains,
     Model,
@@ -23,17 +24,18 @@ from epident.kernels.pairs.focus import seats_of
 from epident.kernels.paths import epoch_at, infection_time, person_of, state_before
 from epident.kernels.sorting import order_by_time
 
-# Kinds of item, in the order in which they are listed, which settles ties.
+# Kinds of item, in the order in which they are listed, which settles ties. Reports come last.
 _EXPLAINS = 0  # another's infection: multiplies the weight of being infectious just before
 _EXACT = 1  # a change at a known time: a cell of no width
 _EDGE = 2  # the end of an event window
 _FORCE = 3  # a step in the hazard from outside and known contacts
-_REPORT = 4
+_STEP = 4  # and in that from a partner, which the grid has from its next cell on
 
 _MOST_EXPLAINED = 1e6  # the weight of being a case's only possible source
 _FAINTEST_FORCE = 1e-12  # per study: keeps every infection time within reach
 _BRIEF = 6.0  # times in a cell of the grid that exposure wears a link's odds down by e
 _BURST = ((1.0, 0.4), (3.0, 0.45), (8.0, 0.15))  # about exp(-t), as steps: (length, share)
+_LEAST_LINK, _LEAST_STEP = 0.05, 0.25  # for a step of its own: as a share of the force
 _MOST_GAINED = 4.0  # in log weight, in one cell of the grid
 
 
@@ -115,6 +117,28 @@ def _explain_partners(
 
 
 @inner
+def _list_steps(model: Model, state: State, chains: Chains, mover: Mover, person: int) -> None:
+    """Where a partner's onset or removal changes the force much, the grid's mean will not do."""
+    grid, (start, end) = mover.grid, _open_stretch(model, person, state.trait[person])
+    for route, source in enumerate(chains.source):
+        for side in range(2):
+            times, steps, count = chains.partners[I + side], grid.steps[route, side], 0
+            for k in range(seats_of(chains, person)):
+                grid.listed[count] = k
+                count += steps[k] > _LEAST_LINK
+            for k in grid.listed[:count]:
+                cell = cell_at(grid, times[k])
+                step = (1 - 2 * side) * grid.mean_rate[source, cell] * steps[k]
+                is_large = abs(step) > _LEAST_STEP * (
+                    grid.force[cell] + grid.mean_rate[OUTSIDE, cell]
+                )
+                rest = cell + 1 - times[k] * grid.fineness
+                if is_large and start < times[k] < end and 0.01 < rest < 0.99:
+                    _add_item(mover.guide, times[k], _STEP, step)
+                    grid.force[cell] -= step * rest
+
+
+@inner
 def _list_bursts(model: Model, state: State, chains: Chains, mover: Mover, person: int) -> None:
     """If beta is very large, a link that is on infects just after onset: too soon for the grid."""
     grid, partners, first = mover.grid, chains.partners, chains.slate.first[person]
@@ -177,68 +201,67 @@ def _list_own_items(model: Model, mover: Mover, person: int, trait: int) -> None
             _add_item(guide, max(first, start), _FORCE, rate)
             if last < end:
                 _add_item(guide, last, _FORCE, -rate)
-    for row in range(model.reports.first[person], model.reports.first[person + 1]):
-        if start <= model.reports.time[row] <= end:
-            _add_item(guide, model.reports.time[row], _REPORT, model.reports.code[row])
+
+
+@inline
+def _add_cell(mover: Mover, person: int, count: int, base: int, end: float, hazard: float) -> None:
+    """Up to `end`, in cell `base` of the grid, where the person meets this hazard of infection."""
+    guide, grid = mover.guide, mover.grid
+    loss = grid.loss[base] + grid.link_loss[min(person, len(grid.link_loss) - 1), base]
+    guide.knots[count + 1], guide.leave[S, count] = end, hazard
+    guide.loss[count] = max(loss, -_MOST_GAINED) * grid.fineness
+    for health in range(STATES):
+        guide.gate[health, count] = grid.boost[min(person, len(grid.boost) - 1), base, health]
+        guide.point[count + 1, health] = 1.0
 
 
 @inner
 def _cut_cells(model: Model, state: State, mover: Mover, person: int) -> None:
-    """Walk the items and the grid together."""
-    guide, grid, trait = mover.guide, mover.grid, state.trait[person]
-    knots, point, leave, loss = guide.knots, guide.point, guide.leave[S], guide.loss
-    susceptibility = state.rates.multiplier[SUSCEPTIBILITY, person]
-    link_loss = grid.link_loss[min(person, len(grid.link_loss) - 1)]
+    """Walk the items, the reports and the grid together."""
+    guide, grid, trait, reports = mover.guide, mover.grid, state.trait[person], model.reports
+    susceptibility, point = state.rates.multiplier[SUSCEPTIBILITY, person], guide.point
     faintest, slack = _FAINTEST_FORCE / model.duration, 1e-9 * grid.width
     now, end = _open_stretch(model, person, trait)
-    knots[0] = now
+    guide.knots[0] = now
     point[0, :] = 1.0
-    count, base, known = 0, cell_at(grid, now), 0.0
-    for k in range(guide.item_count[0] + 1):
-        time, kind, value = end, _EDGE, 0.0
-        if k < guide.item_count[0]:
-            item = guide.order[k]
-            time, kind, value = guide.item_time[item], guide.item_kind[item], guide.item_value[item]
-        while now < time or kind == _EXACT:
-            if now >= time:
-                kind = _EDGE  # this is the cell of no width
-            elif (base + 1) * grid.width < now + slack:
-                base = min(base + 1, len(grid.force) - 1)
-            edge = (base + 1) * grid.width
+    count, base, known, stepped, k = 0, cell_at(grid, now), 0.0, 0.0, 0
+    row, last_row = reports.first[person], reports.first[person + 1]
+    while True:
+        item_time = guide.item_time[guide.order[k]] if k < guide.item_count[0] else math.inf
+        report_time = reports.time[row] if row < last_row else math.inf
+        if item_time <= now:
+            kind, value = guide.item_kind[guide.order[k]], guide.item_value[guide.order[k]]
+            point[count, I] *= value if kind == _EXPLAINS else 1.0
+            known, k = known + (value if kind == _FORCE else 0.0), k + 1
+            stepped += value if kind == _STEP else 0.0
+            if kind != _EXACT:
+                continue
+        elif report_time <= now:
+            for health in range(STATES if report_time == now else 0):
+                point[count, health] *= state.rates.chance[reports.code[row], trait, health]
+            row += 1
+            continue
+        elif now >= end:
+            break
+        else:
+            if (base + 1) * grid.width < now + slack:
+                base, stepped = min(base + 1, len(grid.force) - 1), 0.0
+            edge, time = (base + 1) * grid.width, min(item_time, report_time, end)
             now = edge if now + slack < edge < time - slack else time
-            leave[count] = susceptibility * (max(known, 0.0) + grid.force[base] + faintest)
-            loss[count] = max(grid.loss[base] + link_loss[base], -_MOST_GAINED) / grid.width
-            guide.base[count] = base
-            count += 1
-            knots[count] = now
-            point[count, :] = 1.0
-        if kind == _EXPLAINS:
-            point[count, I] *= value
-        elif kind == _FORCE:
-            known += value
-        elif kind == _REPORT:
-            for health in range(STATES):
-                point[count, health] *= state.rates.chance[int(value), trait, health]
+        hazard = susceptibility * (
+            max(known, 0.0) + max(grid.force[base] + stepped, 0.0) + faintest
+        )
+        _add_cell(mover, person, count, base, now, hazard)
+        count += 1
     guide.cell_count[0] = count
 
 
 @inline
-def _set_gates(model: Model, mover: Mover, person: int, trait: int) -> None:
-    guide, knots = mover.guide, mover.guide.knots
-    boost, base = mover.grid.boost[min(person, len(mover.grid.boost) - 1)], guide.base
-    for health in range(STATES):
-        earliest = model.people.earliest[trait, person, health]
-        latest, gate = model.people.latest[trait, person, health], guide.gate[health]
-        for cell in range(guide.cell_count[0]):
-            is_inside = (earliest <= knots[cell]) & (knots[cell + 1] <= latest)
-            is_open = is_inside & ((knots[cell] == knots[cell + 1]) == (earliest == latest))
-            gate[cell] = boost[base[cell], health] * is_open
-    if mover.visits[person] < 1.0:
-        keenness = 1.0 / mover.visits[person]
-        for cell in range(guide.cell_count[0]):
-            guide.gate[S, cell] *= keenness
-        for health in (E, I, R):
-            guide.point[0, health] *= keenness
+def _favour_infection(guide: Guide, keenness: float) -> None:
+    for cell in range(guide.cell_count[0]):
+        guide.gate[S, cell] *= keenness
+    for health in (E, I, R):
+        guide.point[0, health] *= keenness
 
 
 @inner
@@ -256,7 +279,9 @@ def lay_out_cells(
     _explain_contacts(model, state, mover, person)
     _list_own_items(model, mover, person, state.trait[person])
     if chains is not None:
+        _list_steps(model, state, chains, mover, person)
         _list_bursts(model, state, chains, mover, person)
     order_by_time(guide.item_time, guide.item_count[0], guide.buckets, guide.order)
     _cut_cells(model, state, mover, person)
-    _set_gates(model, mover, person, state.trait[person])
+    if mover.visits[person] < 1.0:
+        _favour_infection(guide, 1.0 / mover.visits[person])

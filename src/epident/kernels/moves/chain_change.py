@@ -8,14 +8,12 @@ from epident.kernels.layout import INFECTED_AT, Chains, Model, State
 from epident.kernels.moves.layout import Proposal
 from epident.kernels.moves.neighbourhood import add_to_case, rate_at
 from epident.kernels.pairs.focus import keep_focus, seats_of, set_focus
-from epident.kernels.pairs.pieces import fill_table
 from epident.kernels.pairs.weights import (
     keep_weighed,
     sum_of,
     sum_over_seats,
     weigh_focus,
 )
-from epident.kernels.paths import count_at_or_below
 
 
 @inner
@@ -47,13 +45,7 @@ def chains_change(
 
 
 @inner
-def adopt_chains(chains: Chains, proposal: Proposal, person: int) -> None:
+def adopt_chains(chains: Chains, person: int) -> None:
     keep_focus(chains, person)
     for route in range(len(chains.source)):
         keep_weighed(chains, route, person, seats_of(chains, person))
-    knots, column, done = chains.knots, chains.slate.column[person], 0
-    for k in range(proposal.size[0]):
-        first = count_at_or_below(knots, 1, len(knots) - 1, proposal.stretch[k, 0]) - 1
-        end = count_at_or_below(knots, 1, len(knots) - 1, proposal.stretch[k, 1])
-        fill_table(chains, (max(first, done), end), (column, column + 1))
-        done = end

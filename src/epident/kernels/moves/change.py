@@ -5,6 +5,7 @@ import math
 from epident.kernels.arrays import STATES, I, S
 from epident.kernels.compiler import inline, inner
 from epident.kernels.exposure import contacts_at
+from epident.kernels.heads import count_person, heads_at
 from epident.kernels.layout import (
     EXTERNAL,
     INFECTIOUSNESS,
@@ -22,15 +23,15 @@ from epident.kernels.moves.layout import Mover, Proposal
 from epident.kernels.moves.neighbourhood import add_to_case, clear_cases, dose_within, rate_at
 from epident.kernels.paths import (
     case_of,
+    clear,
     copy,
     episodes_begun,
     epoch_at,
     infection_time,
     person_of,
     slot_at,
-    starting_state,
 )
-from epident.kernels.timelines import integral, level_above, line_weight, move_on_line, row_after
+from epident.kernels.timelines import integral, line_weight, move_on_line, row_after
 
 _CANCELLED = 1e-10  # a pressure that falls by this much has lost its last source in the cohort
 
@@ -105,21 +106,22 @@ def _pool_change(model: Model, state: State, proposal: Proposal, person: int, po
 def _link_log_change(
     model: Model, state: State, proposal: Proposal, person: int, source: int
 ) -> float:
-    lines, census, contacts = state.timelines, model.pools.census, model.contacts
     old, new, counts = state.paths[person], proposal.path, state.scratch.links
-    counts[source] = 0.0
-    cells = counts[source, 0]
-    for other in range(STATES):
-        for k in range(proposal.size[0]):
-            start, end = proposal.stretch[k, 0], proposal.stretch[k, 1]
-            was, will = proposal.states[k, 0], proposal.states[k, 1]
-            time = integral(lines, census + other, start, end) - (was == other) * (end - start)
+    contacts, cells = model.contacts, counts[source, 0]
+    early, late = state.heads.found[0], state.heads.found[1]
+    clear(counts[source])
+    for k in range(proposal.size[0]):
+        start, end = proposal.stretch[k, 0], proposal.stretch[k, 1]
+        was, will = proposal.states[k, 0], proposal.states[k, 1]
+        heads_at(model, state.heads, start, early)
+        heads_at(model, state.heads, end, late)
+        for other in range(STATES):
+            time = late[STATES + other] - early[STATES + other] - (was == other) * (end - start)
             cells[will, other, TIME_OFF] += time
             cells[was, other, TIME_OFF] -= time
-        row = row_after(lines, census + other, model.people.entry[person])
-        met = level_above(lines, census + other, row) - (starting_state(old) == other)
-        cells[starting_state(new), other, STARTED_OFF] += met
-        cells[starting_state(old), other, STARTED_OFF] -= met
+            if start == model.people.entry[person]:
+                cells[will, other, STARTED_OFF] += early[other] - (was == other)
+                cells[was, other, STARTED_OFF] -= early[other] - (was == other)
     count_starts(model, state, person, new, cells, 1.0)
     count_starts(model, state, person, old, cells, -1.0)
     first, last = proposal.stretch[0, 0], proposal.stretch[proposal.size[0] - 1, 1]
@@ -182,7 +184,7 @@ def contact_change(
     for pool in model.pools.pool_of[person]:
         if pool >= 0:
             total += _pool_change(model, state, proposal, person, pool)
-    if model.pools.census >= 0 and proposal.size[0] > 0:
+    if model.links.counts_heads and proposal.size[0] > 0:
         for source in range(len(model.links.is_logged)):
             if model.links.is_logged[source]:
                 total += _link_log_change(model, state, proposal, person, source)
@@ -203,13 +205,13 @@ def adopt(
         state.pressure[case_of(state, person, episode)] = proposal.own_pressure[episode]
     for pool in model.pools.pool_of[person]:
         if pool >= 0:
-            susceptibility = line_weight(model, 2 * pool, state.rates.multiplier, person)
+            susceptibility = line_weight(2 * pool, state.rates.multiplier, person)
             move_on_line(model, state, 2 * pool, person, proposal.path, susceptibility)
             move_on_line(model, state, 2 * pool + 1, person, proposal.path, power)
-    if model.pools.census >= 0:
-        for health in range(STATES):
-            move_on_line(model, state, model.pools.census + health, person, proposal.path, 1.0)
+    if model.links.counts_heads:
+        count_person(model, state.heads, person, state.paths[person], -1.0)
+        count_person(model, state.heads, person, proposal.path, 1.0)
     copy(proposal.path, state.paths[person])
     state.rates.multiplier[INFECTIOUSNESS, person] = power
     if chains is not None:
-        adopt_chains(chains, proposal, person)
+        adopt_chains(chains, person)

@@ -34,7 +34,7 @@ _MOST_BOOST = 1000.0
 
 @inline
 def cell_at(grid: Grid, time: float) -> int:
-    return int(min(time / grid.width, len(grid.force) - 1.0))
+    return int(min(time * grid.fineness, len(grid.force) - 1.0))
 
 
 @inline
@@ -154,7 +154,10 @@ def _cells_spanned(grid: Grid, starts: Lanes, ends: Lanes) -> range:
 
 @inline
 def _add_block(grid: Grid, partners: Floats, first: int, chances: Floats, route: int) -> None:
-    """Add to `grid.by_lane` the expected linked time of those susceptible and those infectious."""
+    """Add to `grid.by_lane` the expected linked time of those susceptible and those infectious.
+
+    Leave in `grid.steps` the force that each partner brings at their onset and takes at removal.
+    """
     (lasting, passing, pace, mean), width, sums = grid.fading[route], grid.width, grid.by_lane
     entered, left = read(partners, (S, first)), read(partners, (S + 1, first))
     weight = read(partners, (SUSCEPTIBLE_BY, first))
@@ -162,15 +165,18 @@ def _add_block(grid: Grid, partners: Floats, first: int, chances: Floats, route:
         time = greater(lesser(left, (cell + 1) * width) - greater(entered, cell * width), 0.0)
         add(sums, (cell, 0), time * weight * faded(read(chances, (cell, 0)), mean))
     onset, removal = read(partners, (I, first)), read(partners, (I + 1, first))
-    weight = read(partners, (INFECTIOUS_BY, first))
+    weight, rise, fall = read(partners, (INFECTIOUS_BY, first)), spread(0.0), spread(0.0)
     for cell in _cells_spanned(grid, onset, removal):
         chance, end = read(chances, (cell, 0)), (cell + 1) * width
         time = lesser(removal, end) - greater(onset, cell * width)
         age = pace * greater(end - onset - 0.5 * time, 0.0)
         growth = 1.0 + age * (1.0 + 0.6 * age)  # about exp(age)
         on = chance * (lasting * growth + passing)
-        linked = on / (on + (1.0 - chance) * growth)
-        add(sums, (cell, LANES), where(time > 0.0, time * weight * linked, 0.0))
+        linked = where(time > 0.0, weight * on / (on + (1.0 - chance) * growth), 0.0)
+        add(sums, (cell, LANES), greater(time, 0.0) * linked)
+        rise, fall = where(onset > cell * width, linked, rise), where(time > 0.0, linked, fall)
+    write(grid.steps, (route, 0, first), rise)
+    write(grid.steps, (route, 1, first), fall)
 
 
 @inner

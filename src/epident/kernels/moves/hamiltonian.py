@@ -9,11 +9,12 @@ from epident.kernels.infection import (
     add_infection_slopes,
     adopt_values,
     infection_term,
-    set_pressures,
+    keep_values,
 )
 from epident.kernels.layout import Chains, Model, State
 from epident.kernels.link_log import link_logs_term
 from epident.kernels.moves.layout import (
+    LONG_TRAJECTORY,
     MOMENTUM,
     POINT,
     SLOPE,
@@ -29,7 +30,7 @@ from epident.kernels.rates import is_allowed
 _MOST_STEPS = 64
 _LOST = 3.0  # a range of log densities along a trajectory
 _REFINEMENT, _FINEST_LEVEL = 3.0, 3
-_LONGEST_STEP = 1.4  # a step of pi would be half an orbit
+_LONGEST_STEP, _LONGEST_DEAR_STEP = 1.4, 1.15  # a step of pi would be half an orbit
 _ACCEPTANCE = 0.7
 # Near half an orbit, a trajectory ends on the far side of the mean, which offsets the paths' drag.
 _LEAST_LENGTH = 3.2
@@ -39,7 +40,6 @@ _TURNED_SHARE = 0.1  # of trajectories that are let run until they turn back
 @inner
 def _evaluate(model: Model, state: State, chains: Chains | None, move: Hamiltonian) -> float:
     """The log posterior at the state's values, leaving its gradient in the working space."""
-    set_pressures(state)
     state.gradient[:] = 0.0
     add_infection_slopes(model, state, chains)
     total = infection_term(model, state, chains) + link_logs_term(model, state)
@@ -54,7 +54,7 @@ def _kick(move: Hamiltonian, size: float) -> None:
 
 
 @inline
-def _drift(model: Model, state: State, move: Hamiltonian, size: float) -> None:
+def drift(model: Model, state: State, move: Hamiltonian, size: float) -> None:
     work = move.work
     for k in range(len(move.positions)):
         work[TRAVELLED, k] += size * work[MOMENTUM, k]
@@ -94,14 +94,14 @@ def _travel(
     """
     size, steps = stride[0] / _REFINEMENT ** stride[2], stride[1] * (1 + min(stride[2], 1))
     # With these in place of half the step and the step, a normal posterior is followed exactly.
-    kick, drift = math.tan(0.5 * size), math.sin(size)
+    kick, way = math.tan(0.5 * size), math.sin(size)
     for row in range(len(move.work)):
         copy(move.origin[row], move.work[row])
     lowest = highest = height
     for _ in range(steps):
         _kick(move, kick)
-        _drift(model, state, move, drift)
-        adopt_values(model, state, chains)
+        drift(model, state, move, way)
+        adopt_values(model, state, chains, False)
         log_posterior = _evaluate(model, state, chains, move)
         _kick(move, kick)
         height = log_posterior - 0.5 * _dot(move, MOMENTUM, MOMENTUM)
@@ -114,11 +114,12 @@ def _travel(
 @inline
 def _adapt(move: Hamiltonian, acceptance: float, learning_rate: float) -> None:
     step, length, _ = move.sizes
-    has_turned = _dot(move, TRAVELLED, MOMENTUM) < 0.0
     step *= math.exp(learning_rate * (acceptance - _ACCEPTANCE - 0.1 * move.is_cheap))
-    length *= math.exp(learning_rate * acceptance * (_TURNED_SHARE - has_turned))
-    move.sizes[0] = min(step, _LONGEST_STEP)
-    move.sizes[1] = min(max(length, _LEAST_LENGTH), _MOST_STEPS * move.sizes[0])
+    move.sizes[0] = min(step, _LONGEST_STEP if move.is_cheap else _LONGEST_DEAR_STEP)
+    if move.is_cheap:
+        has_turned = _dot(move, TRAVELLED, MOMENTUM) < 0.0
+        length *= math.exp(learning_rate * acceptance * (_TURNED_SHARE - has_turned))
+        move.sizes[1] = min(max(length, _LEAST_LENGTH), _MOST_STEPS * move.sizes[0])
 
 
 @inner
@@ -135,17 +136,17 @@ def update_infection_rates(
     Where the posterior is more curved than usual, a trajectory is lost and tried again with finer
     steps. That stays in balance if the way back would have been lost at each coarser level too.
     """
-    move, values = mover.hamiltonian, mover.stretcher.values
-    copy(state.values, values)
+    move = mover.hamiltonian
+    keep_values(state, chains)
     locate(model, state, move)
     for k in range(len(move.positions)):
         move.work[MOMENTUM, k] = rng.standard_normal()
     first = _evaluate(model, state, chains, move) - 0.5 * _dot(move, MOMENTUM, MOMENTUM)
     copy(move.work[SLOPE], move.first_slope)
     _remember(move, 1.0)
-    length = move.sizes[1] * (0.65 + 0.3 * rng.random())
+    length = min(move.sizes[1], _MOST_STEPS * move.sizes[0]) * (0.65 + 0.3 * rng.random())
     if rng.random() < move.sizes[2]:
-        length *= 2.0 + 4.0 * rng.random()
+        length *= 2.0 + (2.0 * LONG_TRAJECTORY - 4.0) * rng.random()
     steps = math.ceil(length / (move.sizes[0] * (0.8 + 0.6 * rng.random())))
     size, level = min(length / steps, _LONGEST_STEP * 1.4), int(np.int64(0))
     last = _travel(model, state, chains, move, first, (size, steps, level))
@@ -166,8 +167,5 @@ def update_infection_rates(
         place(model, state, move)
     mover.counts[TRAJECTORY, 0] += 1.0
     mover.counts[TRAJECTORY, 1] += is_accepted
-    if not is_accepted:
-        copy(values, state.values)
     if level > 0 or not is_accepted:
-        adopt_values(model, state, chains)
-        set_pressures(state)
+        adopt_values(model, state, chains, not is_accepted)

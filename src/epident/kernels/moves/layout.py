@@ -54,10 +54,13 @@ class Grid(NamedTuple):
     """
 
     width: float
+    fineness: float  # 1 / width
     force: Floats  # by cell: the mean hazard from pools and pair chains
     loss: Floats  # the log chance lost by being infectious throughout the cell
     ramp: Floats  # steps in `loss` that carry on into all later cells
     by_lane: Floats  # (cell, 2 * lane): working space, left at 0
+    steps: Floats  # (route, 2, seat): working space
+    listed: Ints
     mean_rate: Floats  # (source, cell)
     pool_bins: Floats  # (pool, 3, cell): susceptible time, infectious time, cases
     # A link's odds, after a time a of exposure without infection, are times lasting + passing *
@@ -89,13 +92,13 @@ class Guide(NamedTuple):
     cell_count: Ints  # one number
     knots: Floats
     loss: Floats  # by cell: the rate at which being infectious loses weight
-    base: Ints  # by cell: the cell of the grid that holds it
     gate: Floats  # (state, cell): a factor on leaving, which is 0 where records forbid it
     point: Floats  # (knot, state): the weight of what is seen at the knot
     leave: Floats  # (row, cell): the rate of leaving
+    crossing: Floats  # (block of cells, state * 4 * lane): see `guide.Crossing`
     stay: Floats  # (knot, state): the weight of everything from this knot on
     enter: Floats  # (cell, state): the same, on entering the state somewhere in the cell
-    hold: Floats  # (row, cell): the weight of lasting the cell
+    hold: Floats  # (cell, row): the weight of lasting the cell
     go: Floats  # and of leaving in it
     reach: Floats  # by state: the age up to which a period's hazard is not constant
     hazard: Floats  # (state, under way at entry, age bin)
@@ -108,6 +111,8 @@ class Guide(NamedTuple):
 # Rows of a trajectory's working space.
 POINT, MOMENTUM, SLOPE, TRAVELLED = range(4)
 
+LONG_TRAJECTORY = 4.0  # times the usual length, on average
+
 
 class Hamiltonian(NamedTuple):
     """The joint move of the parameters in the infection term."""
@@ -118,6 +123,8 @@ class Hamiltonian(NamedTuple):
     root: Floats  # root @ root.T is about their covariance on that scale, given the paths
     sizes: Floats  # the step, the usual length, and the share of far longer trajectories
     is_cheap: bool  # beside a sweep, so that short steps and long trajectories pay
+    striders: Ints  # among the positions: the betas of survey routes
+    strides: Floats  # for each, with its heading, in standard deviations given the paths
     first_slope: Floats  # of the log posterior, where the last trajectory began
     work: Floats  # (4, parameter)
     origin: Floats  # the same, where a trajectory sets out
@@ -133,8 +140,7 @@ class Stretcher(NamedTuple):
     steps: Floats  # by kind, on the log scale
     attempts: int  # in each iteration
     thickened: Ints  # the sources whose networks trade density against beta
-    paths: Floats  # room for the paths and values as they were
-    values: Floats
+    paths: Floats  # room for the paths as they were
 
 
 class Mover(NamedTuple):
@@ -179,4 +185,5 @@ TRAIT = 2
 TRAJECTORY = 3
 STRETCH = 4
 THICKEN = 5
-MOVE_KINDS = 6
+STRIDE = 6
+MOVE_KINDS = 7

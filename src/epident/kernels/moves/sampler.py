@@ -14,6 +14,7 @@ from epident.kernels.moves.layout import Mover, Records
 from epident.kernels.moves.paths import forget_idle_traits, sweep_paths
 from epident.kernels.moves.scalars import update_outside_rate, update_scalars
 from epident.kernels.moves.stretch import stretch_periods
+from epident.kernels.moves.stride import stride
 from epident.kernels.moves.thicken import thicken
 from epident.kernels.paths import copy, infection_time, was_ever_ill
 from epident.kernels.references import by_reference
@@ -55,6 +56,25 @@ def _record(state: State, mover: Mover, records: Records, row: int, first: int) 
 
 
 @inline
+def _keep_up(
+    model: Model,
+    state: State,
+    chains: Chains | None,
+    mover: Mover,
+    fresh: float,
+    rng: np.random.Generator,
+    learning_rate: float,
+) -> None:
+    """Between two sweeps, move the rates that are tied closest to the paths."""
+    tally_infections(model, state, chains)
+    set_pressures(state)
+    if chains is not None:  # noqa: SIM102 (Numba prunes only a bare test for None)
+        if len(mover.hamiltonian.striders):
+            stride(model, state, chains, mover, rng, learning_rate)
+    update_outside_rate(model, state, fresh, rng)
+
+
+@inline
 def _update_jointly(
     model: Model,
     state: State,
@@ -90,8 +110,7 @@ def iterate(
     for row in range(len(records.values)):
         for sweep in range(plan.sweeps):
             if plan.moves_parameters and sweep > 0:
-                tally_infections(model_at, state_at, chains_at)
-                update_outside_rate(model_at, state_at, fresh, rng)
+                _keep_up(model_at, state_at, chains_at, mover_at, fresh, rng, plan.learning_rate)
             sweep_paths(model_at, state_at, chains_at, mover_at, rng, plan.learning_rate)
             if plan.moves_parameters:
                 update_scalars(model_at, state_at, fresh, rng)

@@ -11,7 +11,7 @@ import numpy as np
 from epident.kernels.arrays import WANED
 from epident.kernels.compiler import inline, inner
 from epident.kernels.density import other_terms, refresh
-from epident.kernels.infection import infection_term
+from epident.kernels.infection import infection_term, keep_values
 from epident.kernels.layout import Chains, Model, State
 from epident.kernels.moves.layout import LOOSE, STRETCH, Mover
 from epident.kernels.paths import copy
@@ -79,6 +79,7 @@ def stretch_periods(
     position = model.slots.period_shape[health] if is_shape else model.slots.period_rate[health]
     old, old_law = state.values[position], _law(model, state, health)
     log_ratio = -infection_term(model, state, chains) - other_terms(model, state, False)
+    keep_values(state, chains)
     # Far out on a ridge, much longer steps work than where warm-up is likely to have been.
     is_long = rng.random() < _LONG_SHARE
     step = stretcher.steps[kind] * (2.0 + 6.0 * rng.random() if is_long else 1.0)
@@ -90,7 +91,7 @@ def stretch_periods(
         copy(state.paths[person], stretcher.paths[person])
         log_ratio += _stretch_person(model, state, person, (health, keeps_end), laws)
     if math.isfinite(log_ratio):
-        log_ratio += refresh(model, state, chains)
+        log_ratio += refresh(model, state, chains, False)
     acceptance = math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0
     if not is_long:
         stretcher.steps[kind] *= math.exp(3.0 * learning_rate * (acceptance - _ACCEPTANCE))
@@ -101,4 +102,4 @@ def stretch_periods(
     state.values[position] = old
     for person in range(len(state.trait)):
         copy(stretcher.paths[person], state.paths[person])
-    refresh(model, state, chains)
+    refresh(model, state, chains, True)

@@ -11,11 +11,10 @@ import numpy as np
 
 from epident.kernels.arrays import STATES, I, Ints, S
 from epident.kernels.compiler import inner
-from epident.kernels.infection import adopt_values, infection_term, set_pressures
+from epident.kernels.infection import adopt_values, infection_term, keep_values
 from epident.kernels.layout import BETA, Chains, Model, State
 from epident.kernels.link_log import link_logs_term
 from epident.kernels.moves.layout import THICKEN, Mover
-from epident.kernels.paths import copy
 from epident.kernels.rates import log_prior, to_line
 
 
@@ -35,9 +34,9 @@ def _log_posterior(model: Model, state: State, chains: Chains, positions: Ints) 
 def thicken(
     model: Model, state: State, chains: Chains, mover: Mover, source: int, rng: np.random.Generator
 ) -> None:
-    values, before, positions = state.values, mover.stretcher.values, mover.hamiltonian.positions
+    values, before, positions = state.values, state.scratch.values, mover.hamiltonian.positions
     threshold = _log_posterior(model, state, chains, positions) - rng.standard_exponential()
-    copy(values, before)
+    keep_values(state, chains)
     beta = model.slots.rate[source, 0, 0]
     values[beta] *= math.exp((0.3 + 2.0 * rng.random()) * rng.standard_normal())
     ending = values[model.slots.period_rate[I]] + state.rates.tau[source, 0, S, I]
@@ -50,12 +49,8 @@ def thicken(
             is_possible &= values[position] < 1.0 or model.priors.family[position] < BETA
     mover.counts[THICKEN, 0] += 1.0
     if is_possible:
-        adopt_values(model, state, chains)
-        set_pressures(state)
+        adopt_values(model, state, chains, False)
         if _log_posterior(model, state, chains, positions) > threshold:
             mover.counts[THICKEN, 1] += 1.0
             return
-    copy(before, values)
-    if is_possible:
-        adopt_values(model, state, chains)
-        set_pressures(state)
+    adopt_values(model, state, chains, True)

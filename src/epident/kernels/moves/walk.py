@@ -18,23 +18,24 @@ from epident.kernels.paths import starting_state
 
 
 @inline
-def _share_at(tilt: float, quantile: float) -> float:
-    """The quantile of the density on [0, 1] that is proportional to exp(-tilt * x)."""
+def _share_at(tilt: float, quantile: float) -> tuple[float, float]:
+    """A quantile of the density on [0, 1] proportional to exp(-tilt * x), and the density there."""
     if abs(tilt) < 1e-9:
-        return quantile
-    level = quantile if tilt > 0.0 else 1.0 - quantile
-    share = min(1.0, -math.log1p(level * math.expm1(-abs(tilt))) / abs(tilt))
-    return share if tilt > 0.0 else 1.0 - share
+        return quantile, 1.0
+    level, whole = (quantile if tilt > 0.0 else 1.0 - quantile), -math.expm1(-abs(tilt))
+    share = min(1.0, -math.log1p(-level * whole) / abs(tilt))
+    return (share if tilt > 0.0 else 1.0 - share), abs(tilt) * (1.0 / whole - level)
 
 
 @inline
-def _measure_share(tilt: float, share: float) -> tuple[float, float]:
-    """That density's logarithm at `share`, and its distribution function there."""
+def _quantile_at(tilt: float, share: float) -> tuple[float, float]:
+    """The inverse."""
     if abs(tilt) < 1e-9:
-        return 0.0, share
+        return share, 1.0
     drop, whole = abs(tilt) * (share if tilt > 0.0 else 1.0 - share), -math.expm1(-abs(tilt))
-    level = -math.expm1(-drop) / whole
-    return math.log(abs(tilt) / whole) - drop, (level if tilt > 0.0 else 1.0 - level)
+    left = math.exp(-drop)
+    level = min(1.0, (1.0 - left) / whole)
+    return (level if tilt > 0.0 else 1.0 - level), abs(tilt) * left / whole
 
 
 @inline
@@ -42,8 +43,10 @@ def _tilt(guide: Guide, states: tuple[int, int], row: int, cell: int) -> float:
     """How fast the density of leaving falls through the cell."""
     health, following = states
     tilt = guide.leave[row, cell] + (guide.loss[cell] if health == I else 0.0)
-    if guide.reach[following] == 0.0 and guide.gate[following, cell] == 0.0:
-        tilt -= guide.leave[following, cell] + (guide.loss[cell] if following == I else 0.0)
+    if guide.reach[following] == 0.0 and guide.enter[cell, following] > 0.0:
+        early = guide.hold[cell, following] + guide.go[cell, following]
+        fall = (early - guide.stay[cell + 1, following]) / guide.enter[cell, following]
+        tilt += fall / (guide.knots[cell + 1] - guide.knots[cell])
     return float(tilt)
 
 
@@ -97,7 +100,9 @@ def walk(
     if not chance > 0.0:
         return -math.inf
     slot = first_slot = starting_state(path)
-    log_density, now, cell, period = math.log(chance), knots[0], 0, 1
+    log_density, density, now, cell, period = 0.0, chance, knots[0], 0, 1
+    trait = state.trait[person]
+    earliest, latest = model.people.earliest[trait, person], model.people.latest[trait, person]
     while cell < count:
         states = (slot % STATES, model.following[slot % STATES])
         if period >= guide.quantile_count[0] or not draw:
@@ -105,32 +110,35 @@ def walk(
         last, _ = weigh_period(guide, states, cell, now, slot == first_slot)
         # `lasted` is the chance of getting this far, and `leaves` that of then leaving in the cell.
         level, lasted, leaves, row = 1.0 - quantiles[period], 1.0, 0.0, NOW
+        cell = count if earliest[states[0]] > latest[states[0]] else cell
         while cell < count:
             row = NOW if cell <= last else states[0]
-            hold, go = guide.hold[row, cell], guide.go[row, cell]
+            hold, go = guide.hold[cell, row], guide.go[cell, row]
             if not hold + go > 0.0:
                 return -math.inf
-            leaves, further = lasted * go / (hold + go), lasted * (hold / (hold + go))
+            leaves, further = lasted * (go / (hold + go)), lasted * (hold / (hold + go))
             is_due = path[slot] <= knots[cell + 1] and guide.gate[states[0], cell] > 0.0
             if (further < level) if draw else is_due:
                 break
             lasted, cell = further, cell + 1
         if cell == count:
             quantiles[period] = 1.0 - lasted * level
-            return log_density + math.log(lasted)
+            return log_density + math.log(density * lasted)
         start = max(now, knots[cell])
-        width, now, within = knots[cell + 1] - start, start, level
-        if width > 0.0:
-            tilt, now = width * _tilt(guide, states, row, cell), path[slot]
-            if draw:
-                share = _share_at(tilt, min(1.0, (lasted - level) / leaves))
-                now = min(start + width * share, knots[cell + 1])
-            log_share, within = _measure_share(tilt, (now - start) / width)
-            log_density += log_share
-        log_density += math.log(leaves / (width if width > 0.0 else 1.0))
+        width, now, within, height = knots[cell + 1] - start, start, level, 1.0
+        if width > 0.0 and draw:
+            within = min(1.0, (lasted - level) / leaves)
+            share, height = _share_at(width * _tilt(guide, states, row, cell), within)
+            now = min(start + width * share, knots[cell + 1])
+        elif width > 0.0:
+            now, tilt = path[slot], width * _tilt(guide, states, row, cell)
+            within, height = _quantile_at(tilt, (now - start) / width)
+        density *= height * leaves / (width if width > 0.0 else 1.0)
+        if not 1e-50 < density < 1e50:
+            log_density, density = log_density + math.log(density), 1.0
         quantiles[period], period = 1.0 - lasted + within * leaves, period + 1
         for _ in range((states[1] - states[0]) % STATES):
             if slot == len(path) - 1:
                 return math.inf
             path[slot], slot = now, slot + 1
-    return log_density
+    return log_density + math.log(density)

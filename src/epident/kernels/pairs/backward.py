@@ -1,45 +1,52 @@
-"""The backward pass of a bank's filtered pairs, which adds up what their links are expected to do.
+"""The backward pass of a block's filtered pairs, which adds up what their links are expected to do.
 
-The backward vector is carried as the second. Its product with the forward one is the pair's weight.
+The backward vector's product with the forward one is the pair's weight.
 """
 
 from epident.kernels.arrays import LANES, Floats, S
 from epident.kernels.compiler import inline, inner
 from epident.kernels.elementary import add
-from epident.kernels.lanes import Lanes, any_of, power_of_two, read, where, write
+from epident.kernels.lanes import Lanes, any_of, read, spread, where
 from epident.kernels.layout import Chains, State
-from epident.kernels.pairs.block import (
-    FIRST,
-    SECOND,
-    Bank,
-    Stage,
+from epident.kernels.pairs.block import Block, Piece, emission_rows, fading_after, with_marks
+from epident.kernels.pairs.forward import carry, set_out
+from epident.kernels.pairs.legs import (
+    BEFORE_HEAD,
+    BEFORE_TAIL,
+    HEAD,
+    INFECTS,
+    RISK,
+    ROUNDS,
+    TAIL,
+    WHOLE,
+    K,
     by_answers,
-    by_partner,
-    carried,
-    could_have_infected,
-    doublings_of,
-    emission_rows,
-    infected_in,
-    is_within,
+    fading_at,
+    goes_on,
     keep,
-    kept,
-    may_infect,
-    set_carried,
-    spectrum_in,
-    tabled_matrix,
-    time_in,
-    with_marks,
+    matrix_at,
+    one_at,
+    over_round,
+    vector_at,
 )
-from epident.kernels.pairs.forward import filter_forward, set_out
-from epident.kernels.pairs.stages import INFECTION, PIECE, RESCALING, ROUND, TABLED
-from epident.kernels.pairs.step import Matrix, Vector, backward, onward, step_back, weighted
+from epident.kernels.pairs.stages import PIECE
+from epident.kernels.pairs.step import (
+    Matrix,
+    Vector,
+    backward,
+    matrix_of,
+    plus_expected,
+    plus_outer,
+    step_back,
+    weighted,
+)
 
 
 @inline
 def add_rate_slopes(
-    chains: Chains, bank: Bank, block: int, states: tuple[int, int], eta: Lanes, tau: Lanes
+    chains: Chains, block: Block, states: tuple[int, int], eta: Lanes, tau: Lanes
 ) -> None:
-    slopes, (mine, theirs), within = chains.link_slopes, states, is_within(chains, bank, block)
+    slopes, (mine, theirs), within = chains.link_slopes, states, block.within
     if any_of(within):
         add(slopes, (1, mine, theirs, 0), where(within, eta, 0.0))
         add(slopes, (1, mine, theirs, LANES), where(within, tau, 0.0))
@@ -48,118 +55,73 @@ def add_rate_slopes(
 
 
 @inline
-def _plus_outer(total: Matrix, column: Vector, row: Vector) -> Matrix:
-    return (
-        total[0] + column[0] * row[0],
-        total[1] + column[0] * row[1],
-        total[2] + column[1] * row[0],
-        total[3] + column[1] * row[1],
-    )
+def _nothing() -> Matrix:
+    return spread(0.0), spread(0.0), spread(0.0), spread(0.0)
 
 
 @inline
-def _read_matrix(array: Floats) -> Matrix:
-    return (
-        read(array, (0,)),
-        read(array, (LANES,)),
-        read(array, (2 * LANES,)),
-        read(array, (3 * LANES,)),
-    )
-
-
-@inline
-def _write_matrix(array: Floats, matrix: Matrix) -> None:
-    for k, entry in enumerate(matrix):
-        write(array, (k * LANES,), entry)
-
-
-@inline
-def _back_through_piece(chains: Chains, bank: Bank, stage: Stage) -> None:
-    piece, stretch = chains.pieces[stage.item], (stage.start, stage.end)
-    has_marks, hazards = may_infect(piece), chains.weighed[bank.route, int(piece.health != S)]
-    for block in range(bank.blocks):
-        length = time_in(bank, block, piece, stretch)
-        if not any_of(length > 0.0):
-            continue
-        link, after = spectrum_in(chains, bank, block, piece), carried(bank, block, SECOND)
-        if has_marks:
-            after = with_marks(chains, bank, block, infected_in(bank, block, stage), after)
-        after, (time_off, formed, broken, time_on) = step_back(
-            link, length, kept(bank, block, stage.row), after
+def _back_through_rounds(
+    chains: Chains, block: Block, leg: int, after: Vector, row: int
+) -> tuple[Vector, Matrix, int]:
+    """From the end of the tail. Returns the vector, what is expected, and the rows still kept."""
+    steps, kept, end = chains.legs[leg], chains.forward, chains.taken[leg, 2]
+    k, rounds, before = matrix_at(steps, K), vector_at(steps, ROUNDS), vector_at(steps, BEFORE_TAIL)
+    after, expected = step_back(k, fading_at(steps, TAIL), before, after, _nothing())
+    counts, spans = emission_rows(chains, block.route, 2), chains.spans
+    answers = chains.slate.answers[block.route, block.seat // LANES]
+    span, fading = chains.usual_span, fading_at(steps, WHOLE)
+    whole, alike, said = matrix_of(k, fading), _nothing(), _nothing()
+    for round_ in range(end - 1, chains.taken[leg, 1] - 1, -1):
+        if spans[round_] != span and round_ + 1 < end:
+            expected, alike = plus_expected(expected, k, fading, alike), _nothing()
+            span, fading = spans[round_], fading_after(chains, block, leg, round_)
+            whole = matrix_of(k, fading)
+        row, moves = row - 1, goes_on(rounds, round_)
+        before, weights = vector_at(kept[row], 0), vector_at(kept[row], 2)
+        off, on = weighted(before, weights)
+        alike = plus_outer(alike, (where(moves, off, 0.0), where(moves, on, 0.0)), after)
+        after = backward(over_round(weights, whole, moves), after)
+        said = plus_outer(
+            said, weighted(before, after), by_answers(counts, answers, rounds, round_)
         )
-        set_carried(bank, block, SECOND, after)
-        forming = link.k[1] * (formed - time_off) + piece.lift * (time_off + time_on)
-        breaking = link.k[2] * (broken - time_on)
-        add_rate_slopes(chains, bank, block, (piece.health, piece.first), forming, breaking)
-        if piece.beta > 0.0:
-            add(chains.epoch_slopes, (piece.epoch, 0), -link.risk * time_on)
-            add(hazards, (bank.first + LANES * block,), link.risk * time_on)
+    for column, total in enumerate(said):
+        add(chains.answer_slopes, (column * LANES,), total)
+    return after, plus_expected(expected, k, fading, alike), row
 
 
 @inline
-def _back_through_table(chains: Chains, bank: Bank, stage: Stage) -> None:
-    chances, counts = emission_rows(chains, bank.route, 0), emission_rows(chains, bank.route, 2)
-    health, row, first, rows = stage.item, stage.row, stage.interval, stage.rows
-    expected = _read_matrix(chains.answer_slopes)
-    for block in range(bank.blocks):
-        after, adjoint = carried(bank, block, SECOND), chains.adjoint[bank.first // LANES + block]
-        for k in range(rows - 1, -1, -1):
-            before, matrix = (
-                kept(bank, block, row + k),
-                tabled_matrix(bank, block, health, first + k),
-            )
-            after = weighted(after, by_answers(chances, bank, block, first + k))
-            said = by_answers(counts, bank, block, first + k)
-            expected = _plus_outer(expected, weighted(onward(before, matrix), after), said)
-            entry = adjoint[health, first + k]
-            _write_matrix(entry, _plus_outer(_read_matrix(entry), before, after))
-            after = backward(matrix, after)
-        set_carried(bank, block, SECOND, after)
-    _write_matrix(chains.answer_slopes, expected)
-
-
-@inline
-def _back_through_moment(chains: Chains, bank: Bank, stage: Stage) -> None:
-    """A query's row is left holding the chances of off and on."""
-    chances, counts = emission_rows(chains, bank.route, 0), emission_rows(chains, bank.route, 2)
-    kind, expected = stage.kind, _read_matrix(chains.answer_slopes)
-    for block in range(bank.blocks):
-        before, after = kept(bank, block, stage.row), carried(bank, block, SECOND)
-        if kind == ROUND:
-            after = weighted(after, by_answers(chances, bank, block, stage.interval))
-            said = by_answers(counts, bank, block, stage.interval)
-            expected = _plus_outer(expected, weighted(before, after), said)
-        elif kind == RESCALING:
-            factor = power_of_two(-doublings_of(before))
-            after = weighted(after, (factor, factor))
-        elif kind == INFECTION:
-            after = with_marks(chains, bank, block, could_have_infected(chains, bank, block), after)
-        else:
-            keep(bank, block, stage.row, weighted(before, after))
-        set_carried(bank, block, SECOND, after)
-    _write_matrix(chains.answer_slopes, expected)
+def _add_piece_slopes(
+    chains: Chains, block: Block, piece: Piece, steps: Floats, expected: Matrix
+) -> None:
+    (time_off, formed, broken, time_on), (_, eta, tau, _) = expected, matrix_at(steps, K)
+    forming = eta * (formed - time_off) + piece.lift * (time_off + time_on)
+    add_rate_slopes(chains, block, (piece.health, piece.first), forming, tau * (broken - time_on))
+    hazard = one_at(steps, RISK) * time_on
+    add(chains.epoch_slopes, (piece.epoch, 0), -hazard)
+    add(chains.weighed, (block.route, int(piece.health != S), block.first), hazard)
 
 
 @inner
-def go_back(chains: Chains, bank: Bank, count: int) -> None:
-    """Adds to the slopes, the adjoint, and the hazards met and posed in `chains.weighed`."""
-    for k in range(count - 1, -1, -1):
-        stage = chains.stages[k]
-        if stage.kind == PIECE:
-            _back_through_piece(chains, bank, stage)
-        elif stage.kind == TABLED:
-            _back_through_table(chains, bank, stage)
-        else:
-            _back_through_moment(chains, bank, stage)
+def there_and_back(state: State, chains: Chains, block: Block, count: int) -> Vector:
+    """Returns the backward vector at the start. The marks must be set.
 
-
-@inline
-def there_and_back(state: State, chains: Chains, bank: Bank, count: int) -> None:
-    """The marks must be set."""
-    set_out(state, chains, bank)
-    filter_forward(chains, bank, count)
-    for block in range(bank.blocks):
-        weight, (off, on) = by_partner(chains.marks, 2, bank, block), carried(bank, block, FIRST)
-        scale = where(weight > 0.0, weight / (off + on), 0.0)
-        set_carried(bank, block, SECOND, (scale, scale))
-    go_back(chains, bank, count)
+    It adds to the slopes, and to the hazards met and posed in `chains.weighed`. It leaves in
+    `chains.queried` the chances of off and on.
+    """
+    carried, legs = carry(chains, block, (0, count), set_out(state, chains, block), True)
+    weight, rows = read(chains.marks, (2, block.first)), carried.rows
+    scale = where(weight > 0.0, weight / (carried.every[0] + carried.every[1]), 0.0)
+    after = (scale, scale)
+    for leg in range(legs - 1, -1, -1):
+        stage, steps, expected = chains.stages[chains.taken[leg, 0]], chains.legs[leg], _nothing()
+        if stage.kind != PIECE:
+            queried = chains.queried[stage.item]
+            keep(queried, 0, weighted(vector_at(queried, 0), after))
+            continue
+        after = with_marks(chains, block, one_at(steps, INFECTS) > 0.0, after)
+        if chains.taken[leg, 2] > 0:
+            after, expected, rows = _back_through_rounds(chains, block, leg, after, rows)
+        head, before = fading_at(steps, HEAD), vector_at(steps, BEFORE_HEAD)
+        after, expected = step_back(matrix_at(steps, K), head, before, after, expected)
+        _add_piece_slopes(chains, block, chains.pieces[stage.item], steps, expected)
+    return after

@@ -1,127 +1,57 @@
-"""One person against a bank of partners, read in blocks of eight."""
+"""One person against a block of eight partners."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from epident.kernels.arrays import LANES, STATES, Floats, I, S
+from epident.kernels.arrays import LANES, STATES, I, S
 from epident.kernels.compiler import inline
-from epident.kernels.lanes import (
-    Lanes,
-    Mask,
-    any_of,
-    exponent_of,
-    greater,
-    lesser,
-    pick,
-    read,
-    spread,
-    where,
-    write,
+from epident.kernels.lanes import Lanes, Mask, any_of, greater, lesser, pick, read, spread, where
+from epident.kernels.layout import (
+    INFECTED_AT,
+    INFECTIOUS_BY,
+    SUSCEPTIBLE_BY,
+    Chains,
+    State,
 )
-from epident.kernels.layout import BANK, INFECTED_AT, INFECTIOUS_BY, SUSCEPTIBLE_BY, Chains, State
-from epident.kernels.pairs.step import Generator, Matrix, Spectrum, Vector, spectrum
+from epident.kernels.pairs.step import Fading, Generator, Spectrum, Vector, fading_over, spectrum
 
-Stage = Any  # a record of `layout.STAGE`
-Piece = Any  # and of `layout.PIECE`
-
-# Columns of `Chains.carried`.
-FIRST, SECOND, LOG_SCALE = 0, 2 * LANES, 4 * LANES
+Piece = Any  # a record of `layout.PIECE`
 
 
-class Bank(NamedTuple):
-    """Arrays that go by block start at the bank's first one."""
-
+class Block(NamedTuple):
     route: int
     first: int  # the first partner's place among the person's
     seat: int  # and on the slate
-    blocks: int
-    group: float  # the person's
-    partners: Floats
-    carried: Floats
-    forward: Floats
-    table: Floats
-    answers: NDArray[np.uint8]
+    within: Mask  # the pairs that are in one group
 
 
 @inline
-def bank_of(chains: Chains, route: int, person: int, first: int, end: int) -> Bank:
-    """As many as a bank holds of the person's partners from place `first` up to `end`."""
-    seat = chains.slate.first[person] + first
-    return Bank(
-        route,
-        first,
-        seat,
-        (min(end - first, BANK) + LANES - 1) // LANES,
-        chains.group[route, chains.slate.column[person]],
-        chains.partners,
-        chains.carried,
-        chains.forward,
-        chains.table[route, first // LANES :],
-        chains.slate.answers[route, seat // LANES :],
-    )
+def block_of(chains: Chains, route: int, person: int, first: int) -> Block:
+    group = float(chains.group[route, chains.slate.column[person]])
+    within = read(chains.group, (route, first)) == group
+    return Block(route, first, chains.slate.first[person] + first, within)
 
 
 @inline
-def by_partner(rows: Floats, row: int, bank: Bank, block: int) -> Lanes:
-    return read(rows, (row, bank.first + LANES * block))
+def partner_row(chains: Chains, block: Block, row: int) -> Lanes:
+    return read(chains.partners, (row, block.first))
 
 
 @inline
-def partner_row(bank: Bank, block: int, row: int) -> Lanes:
-    return by_partner(bank.partners, row, bank, block)
-
-
-@inline
-def carried(bank: Bank, block: int, column: int) -> Vector:
-    return read(bank.carried, (block, column)), read(bank.carried, (block, column + LANES))
-
-
-@inline
-def set_carried(bank: Bank, block: int, column: int, vector: Vector) -> None:
-    write(bank.carried, (block, column), vector[0])
-    write(bank.carried, (block, column + LANES), vector[1])
-
-
-@inline
-def kept(bank: Bank, block: int, row: int) -> Vector:
-    return read(bank.forward, (block, row, 0)), read(bank.forward, (block, row, LANES))
-
-
-@inline
-def keep(bank: Bank, block: int, row: int, vector: Vector) -> None:
-    write(bank.forward, (block, row, 0), vector[0])
-    write(bank.forward, (block, row, LANES), vector[1])
-
-
-@inline
-def is_within(chains: Chains, bank: Bank, block: int) -> Mask:
-    """The pairs that are in one group."""
-    return by_partner(chains.group, bank.route, bank, block) == bank.group
-
-
-@inline
-def time_in(bank: Bank, block: int, piece: Piece, stretch: tuple[float, float]) -> Lanes:
-    start = greater(partner_row(bank, block, piece.first), stretch[0])
-    return greater(lesser(partner_row(bank, block, piece.last + 1), stretch[1]) - start, 0.0)
-
-
-@inline
-def rates_in(chains: Chains, bank: Bank, block: int, piece: Piece) -> Generator:
-    within = is_within(chains, bank, block)
+def rates_in(chains: Chains, block: Block, piece: Piece) -> Generator:
     mine, theirs = (
         (SUSCEPTIBLE_BY, INFECTIOUS_BY) if piece.health == S else (INFECTIOUS_BY, SUSCEPTIBLE_BY)
     )
     return (
-        where(within, piece.eta_within, piece.eta),
-        where(within, piece.tau_within, piece.tau),
-        piece.beta * chains.focus[mine] * partner_row(bank, block, theirs),
+        where(block.within, piece.eta_within, piece.eta),
+        where(block.within, piece.tau_within, piece.tau),
+        piece.beta * chains.focus[mine] * partner_row(chains, block, theirs),
     )
 
 
 @inline
-def shared_spectrum(piece: Piece) -> Spectrum:
+def spectrum_in(chains: Chains, block: Block, piece: Piece) -> Spectrum:
+    if not piece.is_shared:
+        return spectrum(rates_in(chains, block, piece))
     k = (spread(piece.u), spread(piece.eta), spread(piece.tau), spread(piece.v))
     return Spectrum(
         k, spread(piece.beta), spread(piece.gap), spread(piece.slowness), spread(piece.decay)
@@ -129,20 +59,20 @@ def shared_spectrum(piece: Piece) -> Spectrum:
 
 
 @inline
-def spectrum_in(chains: Chains, bank: Bank, block: int, piece: Piece) -> Spectrum:
-    if piece.is_shared:
-        return shared_spectrum(piece)
-    return spectrum(rates_in(chains, bank, block, piece))
+def usual_fading(chains: Chains, piece: Piece, link: Spectrum) -> Fading:
+    """Over the usual time between rounds."""
+    if not piece.is_shared:
+        return fading_over(link, spread(chains.usual_span))
+    return Fading(
+        spread(piece.x), spread(piece.f), spread(piece.xx), spread(piece.xf), spread(piece.ff)
+    )
 
 
 @inline
-def tabled_matrix(bank: Bank, block: int, health: int, interval: int) -> Matrix:
-    return (
-        read(bank.table, (block, health, interval, 0)),
-        read(bank.table, (block, health, interval, LANES)),
-        read(bank.table, (block, health, interval, 2 * LANES)),
-        read(bank.table, (block, health, interval, 3 * LANES)),
-    )
+def fading_after(chains: Chains, block: Block, leg: int, round_: int) -> Fading:
+    """From this round to the next."""
+    piece = chains.pieces[chains.stages[chains.taken[leg, 0]].item]
+    return fading_over(spectrum_in(chains, block, piece), spread(chains.spans[round_]))
 
 
 @inline
@@ -151,75 +81,47 @@ def emission_rows(chains: Chains, route: int, row: int) -> Vector:
 
 
 @inline
-def by_answers(rows: Vector, bank: Bank, block: int, interval: int) -> Vector:
-    """What two rows of the emissions hold for the answers at the interval's end."""
-    codes = read(bank.answers, (block, interval, 0))
-    return pick(rows[0], codes), pick(rows[1], codes)
-
-
-@inline
-def doublings_of(vector: Vector) -> Lanes:
-    """A rescaling divides the vector by 2 to this power."""
-    return lesser(exponent_of(vector[0] + vector[1]), 1000.0)
-
-
-@inline
-def may_infect(piece: Piece) -> bool:
-    """Whether the person could infect a partner at the end of this piece."""
-    return bool(piece.health == I and piece.first == S)
-
-
-@inline
-def infected_in(bank: Bank, block: int, stage: Stage) -> Mask:
-    infected = partner_row(bank, block, INFECTED_AT)
-    return (float(stage.start) < infected) & (infected <= float(stage.end))
-
-
-@inline
-def could_have_infected(chains: Chains, bank: Bank, block: int) -> Mask:
+def could_have_infected(chains: Chains, block: Block) -> Mask:
     """The partners who were infectious when the person was infected."""
     infected = float(chains.focus[INFECTED_AT])
-    return (partner_row(bank, block, I) < infected) & (infected <= partner_row(bank, block, I + 1))
+    onset, removal = partner_row(chains, block, I), partner_row(chains, block, I + 1)
+    return (onset < infected) & (infected <= removal)
 
 
 @inline
-def with_marks(chains: Chains, bank: Bank, block: int, is_marked: Mask, vector: Vector) -> Vector:
+def with_marks(chains: Chains, block: Block, is_marked: Mask, vector: Vector) -> Vector:
     """See `marks.py`."""
-    off, on = by_partner(chains.marks, 0, bank, block), by_partner(chains.marks, 1, bank, block)
+    off, on = read(chains.marks, (0, block.first)), read(chains.marks, (1, block.first))
     return where(is_marked, vector[0] * off, vector[0]), where(is_marked, vector[1] * on, vector[1])
 
 
 @inline
-def joining_states(chains: Chains, bank: Bank, block: int) -> tuple[Lanes, Lanes]:
-    """The person's state and the partner's, when the second of them enters."""
-    time = greater(partner_row(bank, block, 0), chains.focus[0])
+def joining_states(chains: Chains, block: Block) -> Lanes:
+    """STATES * the person's state + the partner's, when the second of them enters."""
+    time = greater(partner_row(chains, block, 0), chains.focus[0])
     mine = theirs = spread(0.0)
     for health in range(1, STATES):
         mine = where(float(chains.focus[health]) <= time, health, mine)
-        theirs = where(partner_row(bank, block, health) <= time, health, theirs)
-    return mine, theirs
+        theirs = where(partner_row(chains, block, health) <= time, health, theirs)
+    return STATES * mine + theirs
 
 
 @inline
-def _by_states(table: Floats, where_in: tuple[int, int], mine: Lanes, theirs: Lanes) -> Lanes:
-    """Look up a table of four states by four, two rows of which fill the lanes."""
-    is_late = mine >= I
-    position = STATES * where(is_late, mine - I, mine) + theirs
-    early, late = (
-        read(table, (where_in[0], where_in[1], S, 0)),
-        read(table, (where_in[0], where_in[1], I, 0)),
-    )
-    return where(is_late, pick(late, position), pick(early, position))
+def _linked(state: State, source: int, pair_class: int, states: Lanes) -> Lanes:
+    """Two rows of the table of four states by four fill the lanes."""
+    early = read(state.rates.linked, (source, pair_class, S, 0))
+    late = read(state.rates.linked, (source, pair_class, I, 0))
+    codes = states + 2.0**52  # which leaves a whole number in the lowest bits
+    return where(states < LANES, pick(early, codes), pick(late, codes))
 
 
 @inline
-def first_vector(state: State, chains: Chains, bank: Bank, block: int) -> Vector:
+def first_vector(state: State, chains: Chains, block: Block) -> Vector:
     """Stationary for the pair's states when the second of them enters."""
-    linked, (mine, theirs) = state.rates.linked, joining_states(chains, bank, block)
-    source, within = chains.source[bank.route], is_within(chains, bank, block)
-    on = _by_states(linked, (source, 0), mine, theirs)
-    if any_of(within):
-        on = where(within, _by_states(linked, (source, 1), mine, theirs), on)
-    parting = lesser(partner_row(bank, block, STATES), chains.focus[STATES])
-    on = where(greater(partner_row(bank, block, 0), chains.focus[0]) < parting, on, 0.0)
+    source, states = chains.source[block.route], joining_states(chains, block)
+    on = _linked(state, source, 0, states)
+    if any_of(block.within):
+        on = where(block.within, _linked(state, source, 1, states), on)
+    parting = lesser(partner_row(chains, block, STATES), chains.focus[STATES])
+    on = where(greater(partner_row(chains, block, 0), chains.focus[0]) < parting, on, 0.0)
     return (spread(1.0), on / (1.0 - on)) if chains.slate.is_thinned else (1.0 - on, on)

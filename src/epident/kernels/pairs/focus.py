@@ -7,13 +7,22 @@ from epident.kernels.compiler import inline, inner
 from epident.kernels.layout import (
     INFECTED_AT,
     INFECTIOUS_BY,
+    LAST_ROUND,
+    NEXT_ROUND,
     PARTNER_ROWS,
+    ROUNDS_PASSED,
     SUSCEPTIBILITY,
     SUSCEPTIBLE_BY,
     Chains,
     Model,
     State,
 )
+from epident.kernels.paths import copy, count_at_or_below
+
+
+@inline
+def rounds_by(chains: Chains, time: float) -> int:
+    return count_at_or_below(chains.rounds, 1, len(chains.rounds) - 1, time) - 1
 
 
 @inner
@@ -33,17 +42,17 @@ def set_focus(
         state.rates.multiplier[SUSCEPTIBILITY, person],
         power,
     )
-
-
-@inline
-def fact_of(chains: Chains, row: int, person: int) -> float:
-    return float(chains.everyone[row, chains.slate.column[person]])
+    for row in range(STATES + 1):
+        passed = rounds_by(chains, focus[row])
+        passed -= row == 0 and chains.rounds[passed] == focus[0]  # one at entry is yet to come
+        focus[ROUNDS_PASSED + row] = passed
+        focus[LAST_ROUND + row] = chains.rounds[passed]
+        focus[NEXT_ROUND + row] = chains.rounds[passed + 1]
 
 
 @inline
 def focus_on(chains: Chains, person: int) -> None:
-    for row in range(len(chains.focus)):
-        chains.focus[row] = fact_of(chains, row, person)
+    copy(chains.everyone[person], chains.focus)
 
 
 @inline
@@ -59,10 +68,11 @@ def gather_partners(chains: Chains, person: int, seats: int) -> None:
         seated = chains.slate.partner[chains.slate.first[person] :]
         for seat in range(-(-seats // LANES) * LANES):
             for row in range(PARTNER_ROWS):
-                partners[row, seat] = everyone[row, seated[seat]]
+                partners[row, seat] = everyone[seated[seat], row]
 
 
 @inline
 def keep_focus(chains: Chains, person: int) -> None:
-    for row in range(len(chains.focus)):
-        chains.everyone[row, chains.slate.column[person]] = chains.focus[row]
+    copy(chains.focus, chains.everyone[person])
+    if not chains.slate.is_thinned:
+        copy(chains.focus, chains.partners[:, chains.slate.column[person]])

@@ -1,146 +1,117 @@
-"""The forward pass of a bank's pairs through the stages.
+"""The forward pass of a block's pairs through their legs.
 
 To *weigh* the pairs, it carries a second vector that takes the first one's "on" at an infection. To
 *filter* them for a backward pass, it applies their marks there and keeps each vector on the way.
-The inner loops go over blocks, whose work the processor can overlap.
 """
 
 import math
+from typing import NamedTuple
 
 from epident.kernels.arrays import LANES
-from epident.kernels.compiler import inline, inner
-from epident.kernels.elementary import add
-from epident.kernels.lanes import Mask, any_of, power_of_two, read, spread, where, write
+from epident.kernels.compiler import inline
+from epident.kernels.lanes import Lanes, any_of, exponent_of, lesser, power_of_two, spread, where
 from epident.kernels.layout import Chains, State
 from epident.kernels.pairs.block import (
-    FIRST,
-    LOG_SCALE,
-    SECOND,
-    Bank,
-    Stage,
-    by_answers,
-    carried,
-    could_have_infected,
-    doublings_of,
+    Block,
     emission_rows,
+    fading_after,
     first_vector,
-    infected_in,
-    keep,
-    may_infect,
-    set_carried,
-    spectrum_in,
-    tabled_matrix,
-    time_in,
     with_marks,
 )
-from epident.kernels.pairs.stages import INFECTION, PIECE, RESCALING, ROUND, TABLED
-from epident.kernels.pairs.step import Vector, onward, step, weighted
+from epident.kernels.pairs.legs import (
+    BEFORE_HEAD,
+    BEFORE_TAIL,
+    HEAD,
+    INFECTS,
+    ROUNDS,
+    TAIL,
+    WHOLE,
+    K,
+    by_answers,
+    fading_at,
+    goes_on,
+    keep,
+    lay_out_legs,
+    matrix_at,
+    one_at,
+    over_round,
+    vector_at,
+)
+from epident.kernels.pairs.stages import PIECE
+from epident.kernels.pairs.step import Vector, matrix_of, onward, weighted
+
+_SMALL = 1e-100
+
+
+class Carried(NamedTuple):
+    every: Vector
+    linked: Vector
+    log_scale: Lanes
+    rows: int  # of `Chains.forward`, filled so far
 
 
 @inline
-def _mark(chains: Chains, bank: Bank, block: int, is_marked: Mask, filters: bool) -> None:
-    one = carried(bank, block, FIRST)
-    if filters:
-        set_carried(bank, block, FIRST, with_marks(chains, bank, block, is_marked, one))
-    else:
-        off, on = carried(bank, block, SECOND)
-        set_carried(bank, block, SECOND, (off, where(is_marked, one[1], on)))
-
-
-@inline
-def _scale(bank: Bank, block: int, stage: Stage, weights: Vector, filters: bool) -> None:
-    one = carried(bank, block, FIRST)
-    set_carried(bank, block, FIRST, weighted(one, weights))
-    if filters:
-        keep(bank, block, stage.row, one)
-    else:
-        set_carried(bank, block, SECOND, weighted(carried(bank, block, SECOND), weights))
-
-
-@inline
-def _through_piece(chains: Chains, bank: Bank, stage: Stage, filters: bool) -> None:
-    piece, stretch = chains.pieces[stage.item], (stage.start, stage.end)
-    has_marks = may_infect(piece)
-    for block in range(bank.blocks):
-        length = time_in(bank, block, piece, stretch)
-        if not any_of(length > 0.0):
-            continue
-        matrix, log_factor = step(spectrum_in(chains, bank, block, piece), length)
-        one = carried(bank, block, FIRST)
-        set_carried(bank, block, FIRST, onward(one, matrix))
+def _through_rounds(
+    chains: Chains, block: Block, leg: int, carried: Carried, filters: bool
+) -> Carried:
+    """And through the tail."""
+    (every, linked, log_scale, row), steps, kept = carried, chains.legs[leg], chains.forward
+    k, rounds, end = matrix_at(steps, K), vector_at(steps, ROUNDS), chains.taken[leg, 2]
+    chances, spans = emission_rows(chains, block.route, 0), chains.spans
+    answers = chains.slate.answers[block.route, block.seat // LANES]
+    span, whole = chains.usual_span, matrix_of(k, fading_at(steps, WHOLE))
+    for round_ in range(chains.taken[leg, 1], end):
+        if spans[round_] != span and round_ + 1 < end:
+            span, whole = spans[round_], matrix_of(k, fading_after(chains, block, leg, round_))
+        weights, size = by_answers(chances, answers, rounds, round_), every[0] + every[1]
+        if any_of(size < _SMALL):
+            doublings = lesser(exponent_of(size), 0.0)
+            weights = weighted(weights, (power_of_two(-doublings), power_of_two(-doublings)))
+            log_scale += doublings * math.log(2.0)
         if filters:
-            keep(bank, block, stage.row, one)
-        else:
-            if stage.is_after_infection:
-                set_carried(bank, block, SECOND, onward(carried(bank, block, SECOND), matrix))
-            add(bank.carried, (block, LOG_SCALE), log_factor + piece.lift * length)
-        if has_marks:
-            _mark(chains, bank, block, infected_in(bank, block, stage), filters)
+            keep(kept[row], 0, every)
+            keep(kept[row], 2, weights)
+        matrix, row = over_round(weights, whole, goes_on(rounds, round_)), row + 1
+        every, linked = onward(every, matrix), onward(linked, matrix)
+    if filters:
+        keep(steps, BEFORE_TAIL, every)
+    tail = matrix_of(k, fading_at(steps, TAIL))
+    return Carried(onward(every, tail), onward(linked, tail), log_scale, row)
 
 
 @inline
-def _through_table(chains: Chains, bank: Bank, stage: Stage, filters: bool) -> None:
-    chances, health, row = emission_rows(chains, bank.route, 0), stage.item, stage.row
-    first, rows, has_second = stage.interval, stage.rows, stage.is_after_infection
-    for block in range(bank.blocks):
-        one, other = carried(bank, block, FIRST), carried(bank, block, SECOND)
-        log_scale = spread(0.0)
-        for k in range(rows):
-            matrix = tabled_matrix(bank, block, health, first + k)
-            answers = by_answers(chances, bank, block, first + k)
-            if filters:
-                keep(bank, block, row + k, one)
-            else:
-                log_scale += read(bank.table, (block, health, first + k, 4 * LANES))
-                if has_second:
-                    other = weighted(onward(other, matrix), answers)
-            one = weighted(onward(one, matrix), answers)
-        set_carried(bank, block, FIRST, one)
-        set_carried(bank, block, SECOND, other)
-        add(bank.carried, (block, LOG_SCALE), log_scale)
+def _through_piece(
+    chains: Chains, block: Block, leg: int, carried: Carried, filters: bool
+) -> Carried:
+    (every, linked, log_scale, rows), steps = carried, chains.legs[leg]
+    if filters:
+        keep(steps, BEFORE_HEAD, every)
+    head = matrix_of(matrix_at(steps, K), fading_at(steps, HEAD))
+    carried = Carried(onward(every, head), onward(linked, head), log_scale, rows)
+    if chains.taken[leg, 2] > 0:
+        carried = _through_rounds(chains, block, leg, carried, filters)
+    (every, linked, log_scale, rows), infects = carried, one_at(steps, INFECTS) > 0.0
+    if filters:
+        return Carried(with_marks(chains, block, infects, every), linked, log_scale, rows)
+    return Carried(every, (linked[0], where(infects, every[1], linked[1])), log_scale, rows)
 
 
 @inline
-def _through_moment(chains: Chains, bank: Bank, stage: Stage, filters: bool) -> None:
-    kind, chances = stage.kind, emission_rows(chains, bank.route, 0)
-    for block in range(bank.blocks):
-        if kind == ROUND:
-            _scale(bank, block, stage, by_answers(chances, bank, block, stage.interval), filters)
-        elif kind == RESCALING:
-            doublings = doublings_of(carried(bank, block, FIRST))
-            factor = power_of_two(-doublings)
-            _scale(bank, block, stage, (factor, factor), filters)
-            add(bank.carried, (block, LOG_SCALE), doublings * math.log(2.0))
-        elif kind == INFECTION:
-            _mark(chains, bank, block, could_have_infected(chains, bank, block), filters)
-        else:
-            keep(bank, block, stage.row, carried(bank, block, FIRST))
-
-
-@inner
-def set_out(state: State, chains: Chains, bank: Bank) -> None:
-    for block in range(bank.blocks):
-        set_carried(bank, block, FIRST, first_vector(state, chains, bank, block))
-        set_carried(bank, block, SECOND, (spread(0.0), spread(0.0)))
-        write(bank.carried, (block, LOG_SCALE), spread(0.0))
+def set_out(state: State, chains: Chains, block: Block) -> Carried:
+    return Carried(first_vector(state, chains, block), (spread(0.0), spread(0.0)), spread(0.0), 0)
 
 
 @inline
-def _carry(chains: Chains, bank: Bank, count: int, filters: bool) -> None:
-    for stage in chains.stages[:count]:
+def carry(
+    chains: Chains, block: Block, stages: tuple[int, int], carried: Carried, filters: bool
+) -> tuple[Carried, int]:
+    """Through a range of the listed stages. It also returns how many legs they made."""
+    legs, log_scale = lay_out_legs(chains, block, stages, filters)
+    carried = Carried(carried.every, carried.linked, carried.log_scale + log_scale, 0)
+    for leg in range(legs):
+        stage = chains.stages[chains.taken[leg, 0]]
         if stage.kind == PIECE:
-            _through_piece(chains, bank, stage, filters)
-        elif stage.kind == TABLED:
-            _through_table(chains, bank, stage, filters)
-        else:
-            _through_moment(chains, bank, stage, filters)
-
-
-@inner
-def weigh_forward(chains: Chains, bank: Bank, count: int) -> None:
-    _carry(chains, bank, count, False)
-
-
-@inner
-def filter_forward(chains: Chains, bank: Bank, count: int) -> None:
-    _carry(chains, bank, count, True)
+            carried = _through_piece(chains, block, leg, carried, filters)
+        elif filters:
+            keep(chains.queried[stage.item], 0, carried.every)
+    return carried, legs

@@ -8,16 +8,20 @@ import numpy as np
 from epident.kernels.arrays import LANES, Bools, Floats, Ints
 from epident.kernels.compiler import inline, inner, lean
 from epident.kernels.elementary import clipped_exp
-from epident.kernels.lanes import power_of_two, spread, write
+from epident.kernels.lanes import write
 from epident.kernels.layout import Chains, Model, State
-from epident.kernels.pairs.block import Bank, bank_of, doublings_of, kept, rates_in, time_in
-from epident.kernels.pairs.focus import fact_of, focus_on, gather_partners
-from epident.kernels.pairs.forward import filter_forward, set_out
-from epident.kernels.pairs.stages import PIECE, RESCALING, list_stages
+from epident.kernels.pairs.block import Block, block_of, rates_in
+from epident.kernels.pairs.focus import focus_on, gather_partners
+from epident.kernels.pairs.forward import carry, set_out
+from epident.kernels.pairs.legs import passage_of
+from epident.kernels.pairs.stages import PIECE, list_stages
 from epident.kernels.pairs.step import Generator, spectrum, step
 from epident.kernels.references import by_reference
 
 _HALVINGS = 48
+
+# What is kept of each stage: the weights before it, and if it is a piece its stretch and rates.
+_OFF, _ON, _NEVER_ON, _START, _LENGTH, _ETA, _TAU, _RISK = range(8)
 
 
 class Spells(NamedTuple):
@@ -26,7 +30,7 @@ class Spells(NamedTuple):
     size: Ints
     people: Ints  # (spell, 2)
     times: Floats  # (spell, 2)
-    pieces: Floats  # working space: (stage, 5 * lane)
+    stages: Floats  # working space: (stage + 1, 8, lane)
 
 
 # The weights of being off and on at the start of a piece, and the part of the first that comes from
@@ -89,24 +93,19 @@ def _draw_pair(
     """Walk back through the forward vectors, for (person, seat, whether it must have been on)."""
     person, seat, is_due = at
     partner, people = chains.slate.partner[seat], model.people
-    forward, pieces = chains.forward[0, :, seat % LANES :], spells.pieces[:, seat % LANES :]
-    final = chains.carried[0, seat % LANES :]
-    weight = final[0] + final[LANES] - is_due * pieces[count, 4 * LANES]
-    on, ends = (
-        int(rng.random() * weight < final[LANES]),
-        min(people.exit[partner], people.exit[person]),
-    )
+    kept = spells.stages[:, :, seat % LANES]
+    weight = kept[count, _OFF] + kept[count, _ON] - is_due * kept[count, _NEVER_ON]
+    on = int(rng.random() * weight < kept[count, _ON])
+    ends = min(people.exit[partner], people.exit[person])
     for k in range(count - 1, -1, -1):
-        stage, piece = chains.stages[k], pieces[k]
-        length = piece[3 * LANES] if stage.kind == PIECE else 0.0
-        rates = (piece[0], piece[LANES], piece[2 * LANES])
+        length = kept[k, _LENGTH] if chains.stages[k].kind == PIECE else 0.0
+        rates = (kept[k, _ETA], kept[k, _TAU], kept[k, _RISK])
         while length > 0.0:
             is_due *= 1 - on
-            origin = (forward[k, 0], forward[k, LANES], is_due * piece[4 * LANES])
+            origin = (kept[k, _OFF], kept[k, _ON], is_due * kept[k, _NEVER_ON])
             length = _last_switch(rates, length, origin, on, rng)
             if length >= 0.0:
-                entered = fact_of(chains, chains.pieces[stage.item].first, partner)
-                time = max(stage.start, entered) + length
+                time = kept[k, _START] + length
                 if on:
                     _add_spell(spells, (partner, person), time, ends)
                 on, ends = 1 - on, time
@@ -117,24 +116,19 @@ def _draw_pair(
 
 
 @inline
-def _filter_block(state: State, chains: Chains, spells: Spells, bank: Bank, count: int) -> None:
-    """Keep each piece's rates and length, and the weight of never having been on before it."""
-    set_out(state, chains, bank)
-    filter_forward(chains, bank, count)
-    never = spread(1.0)
-    for k, stage in enumerate(chains.stages[:count]):
-        write(spells.pieces, (k, 4 * LANES), never)
-        if stage.kind == RESCALING:
-            never *= power_of_two(-doublings_of(kept(bank, 0, k)))
-        elif stage.kind == PIECE:
-            piece = chains.pieces[stage.item]
-            eta, tau, risk = rates_in(chains, bank, 0, piece)
-            length = time_in(bank, 0, piece, (stage.start, stage.end))
-            for column, entry in enumerate((eta, tau, risk, length)):
-                write(spells.pieces, (k, column * LANES), entry)
-            lost = (eta - spectrum((eta, tau, risk)).decay) * length
-            never *= clipped_exp(-lost)
-    write(spells.pieces, (count, 4 * LANES), never)
+def _filter_block(state: State, chains: Chains, spells: Spells, block: Block, count: int) -> None:
+    """The stages stop at every round, so each piece is a single step."""
+    carried = set_out(state, chains, block)
+    for k in range(count + 1):
+        never = clipped_exp(-carried.log_scale)
+        for column, entry in enumerate((carried.every[0], carried.every[1], never)):
+            write(spells.stages, (k, _OFF + column, 0), entry)
+        if k < count and chains.stages[k].kind == PIECE:
+            start, end, _, _ = passage_of(chains, block, chains.stages[k])
+            eta, tau, risk = rates_in(chains, block, chains.pieces[chains.stages[k].item])
+            for column, entry in enumerate((start, end - start, eta, tau, risk)):
+                write(spells.stages, (k, _START + column, 0), entry)
+        carried, _ = carry(chains, block, (k, min(k + 1, count)), carried, True)
 
 
 @lean
@@ -149,7 +143,7 @@ def draw_links(
 ) -> None:
     """`seats` says which pairs passed an infection on this route, and which were ever linked.
 
-    Only for candidates is the second already decided.
+    Only for candidates is the second already decided. `chains` must have room for a query a round.
     """
     model_at, state_at, chains_at = by_reference(model), by_reference(state), by_reference(chains)
     spells_at, slate, (has_passed, was_linked) = by_reference(spells), chains_at.slate, seats
@@ -159,10 +153,10 @@ def draw_links(
         gather_partners(chains_at, person, earlier)
         for k in range(earlier):
             chains.marks[0, k], chains.marks[1, k] = not has_passed[offset + k], 1.0
-        count = list_stages(chains_at, route, chains.knots[:0], False)
+        count = list_stages(chains_at, route, chains.rounds[1:-1])
         for first in range(0, earlier, LANES):
-            bank = bank_of(chains_at, route, person, first, first + LANES)
-            _filter_block(state_at, chains_at, spells_at, bank, count)
+            block = block_of(chains_at, route, person, first)
+            _filter_block(state_at, chains_at, spells_at, block, count)
             for seat in range(offset + first, offset + min(first + LANES, earlier)):
                 is_candidate = slate.passed_over[seat] > 0.0
                 if was_linked[seat] or not is_candidate:

@@ -5,13 +5,13 @@ from numpy.typing import NDArray
 
 from epident.kernels.arrays import LANES, Floats
 from epident.kernels.compiler import lean
-from epident.kernels.lanes import where, write
-from epident.kernels.layout import BANK, Chains, Model, State
+from epident.kernels.lanes import read, where, write
+from epident.kernels.layout import Chains, Model, State
 from epident.kernels.pairs.backward import there_and_back
-from epident.kernels.pairs.block import bank_of, kept
+from epident.kernels.pairs.block import block_of
 from epident.kernels.pairs.focus import focus_on, gather_partners
 from epident.kernels.pairs.marks import set_blame, set_marks
-from epident.kernels.pairs.stages import QUERY, list_stages
+from epident.kernels.pairs.stages import list_stages
 from epident.kernels.references import by_reference
 
 
@@ -31,12 +31,10 @@ def find_link_chances(
             focus_on(chains_at, person)
             gather_partners(chains_at, person, seats)
             set_marks(chains_at, route, person)
-            count = list_stages(chains_at, route, times, True)
-            for first in range(0, seats, BANK):
-                bank = bank_of(chains_at, route, person, first, seats)
-                there_and_back(state_at, chains_at, bank, count)
-                for stage in chains.stages[:count]:
-                    for block in range(bank.blocks if stage.kind == QUERY else 0):
-                        _, on = kept(bank, block, stage.row)
-                        at = (route, bank.seat // LANES + block, stage.item, 0)
-                        write(chances, at, where(on > 0.0, on, 0.0))
+            count = list_stages(chains_at, route, times)
+            for first in range(0, seats, LANES):
+                block = block_of(chains_at, route, person, first)
+                there_and_back(state_at, chains_at, block, count)
+                for query in range(len(times)):
+                    on, at = read(chains.queried, (query, LANES)), block.seat // LANES
+                    write(chances, (route, at, query, 0), where(on > 0.0, on, 0.0))

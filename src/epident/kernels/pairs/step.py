@@ -27,6 +27,16 @@ class Spectrum(NamedTuple):
     decay: Lanes
 
 
+class Fading(NamedTuple):
+    """x and f for one stretch, and their convolutions over it."""
+
+    x: Lanes
+    f: Lanes
+    xx: Lanes
+    xf: Lanes
+    ff: Lanes
+
+
 @inline
 def weighted(vector: Vector, weights: Vector) -> Vector:
     return vector[0] * weights[0], vector[1] * weights[1]
@@ -45,6 +55,16 @@ def backward(m: Matrix, vector: Vector) -> Vector:
 
 
 @inline
+def plus_outer(total: Matrix, column: Vector, row: Vector) -> Matrix:
+    return (
+        total[0] + column[0] * row[0],
+        total[1] + column[0] * row[1],
+        total[2] + column[1] * row[0],
+        total[3] + column[1] * row[1],
+    )
+
+
+@inline
 def spectrum(rates: Generator) -> Spectrum:
     eta, tau, risk = rates
     if not any_of(risk > 0.0):
@@ -59,42 +79,57 @@ def spectrum(rates: Generator) -> Spectrum:
 
 
 @inline
-def _fading(link: Spectrum, length: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """x, f, and the convolutions over the stretch of x with f and of f with f.
-
-    For a short stretch the tails of the series for x give the other three without the
-    cancellation in their closed forms.
-    """
+def fading_over(link: Spectrum, length: Lanes) -> Fading:
+    """Over a short stretch the series' tails avoid the cancellation in the closed forms."""
     x, is_short, (tail_1, tail_2, tail_3) = exp_with_tails(-lesser(link.gap * length, 700.0))
     f = where(is_short, length * tail_1, (1.0 - x) * link.slowness)
     xf = where(is_short, length * length * (tail_1 - tail_2), (f - length * x) * link.slowness)
     long_ff = (length * (1.0 + x) - 2.0 * f) * link.slowness * link.slowness
-    return x, f, xf, where(is_short, length * length * length * (tail_2 - 2.0 * tail_3), long_ff)
+    ff = where(is_short, length * length * length * (tail_2 - 2.0 * tail_3), long_ff)
+    return Fading(x, f, length * x, xf, ff)
+
+
+@inline
+def matrix_of(k: Matrix, fading: Fading) -> Matrix:
+    x, f = fading.x, fading.f
+    return x + k[0] * f, k[1] * f, k[2] * f, x + k[3] * f
 
 
 @inline
 def step(link: Spectrum, length: Lanes) -> tuple[Matrix, Lanes]:
     """exp(G length), as a matrix and the log of a factor."""
-    k, (x, f, _, _) = link.k, _fading(link, length)
-    return (x + k[0] * f, k[1] * f, k[2] * f, x + k[3] * f), -link.decay * length
+    return matrix_of(link.k, fading_over(link, length)), -link.decay * length
+
+
+@inline
+def _turned(k: Matrix, fading: Fading, after: Vector) -> tuple[Vector, Vector]:
+    """The backward vector's integrals over the stretch, against x and against f."""
+    (_, _, xx, xf, ff), turned = fading, backward(k, after)
+    return (
+        (xx * after[0] + xf * turned[0], xx * after[1] + xf * turned[1]),
+        (xf * after[0] + ff * turned[0], xf * after[1] + ff * turned[1]),
+    )
 
 
 @inline
 def step_back(
-    link: Spectrum, length: Lanes, before: Vector, after: Vector
+    k: Matrix, fading: Fading, before: Vector, after: Vector, expected: Matrix
 ) -> tuple[Vector, Matrix]:
-    """Carry a backward vector over the stretch, and say what the link is expected to do in it.
+    """Carry a backward vector over the stretch, and add what the link is expected to do in it.
 
     That is its time off, formations / eta, breaks / tau and time on, if the vectors and the
     matrix between them multiply to 1.
     """
-    x, f, xf, ff = _fading(link, length)
-    moved, turned = onward(before, link.k), backward(link.k, after)
-    near = length * x * after[0] + xf * turned[0], length * x * after[1] + xf * turned[1]
-    far = xf * after[0] + ff * turned[0], xf * after[1] + ff * turned[1]
-    return (x * after[0] + f * turned[0], x * after[1] + f * turned[1]), (
-        before[0] * near[0] + moved[0] * far[0],
-        before[0] * near[1] + moved[0] * far[1],
-        before[1] * near[0] + moved[1] * far[0],
-        before[1] * near[1] + moved[1] * far[1],
-    )
+    near, far = _turned(k, fading, after)
+    expected = plus_outer(plus_outer(expected, before, near), onward(before, k), far)
+    return backward(matrix_of(k, fading), after), expected
+
+
+@inline
+def plus_expected(expected: Matrix, k: Matrix, fading: Fading, steps: Matrix) -> Matrix:
+    """The same for many stretches of one length, from the sum of `before` times `after`."""
+    off_near, off_far = _turned(k, fading, (steps[0], steps[1]))
+    on_near, on_far = _turned(k, fading, (steps[2], steps[3]))
+    a, b, c, d = expected
+    expected = (a + off_near[0], b + off_near[1], c + on_near[0], d + on_near[1])
+    return plus_outer(plus_outer(expected, (k[0], k[1]), off_far), (k[2], k[3]), on_far)

@@ -6,53 +6,36 @@ from epident.kernels.arrays import LANES, Floats
 from epident.kernels.compiler import inline, inner
 from epident.kernels.elementary import clipped_exp, logarithm
 from epident.kernels.lanes import greater, read, spread, total_of, where, write
-from epident.kernels.layout import BANK, INFECTIOUS_BY, INFECTIOUSNESS, Chains, Model, State
-from epident.kernels.pairs.block import (
-    FIRST,
-    LOG_SCALE,
-    SECOND,
-    Bank,
-    bank_of,
-    carried,
-    could_have_infected,
-    partner_row,
-)
+from epident.kernels.layout import INFECTIOUS_BY, INFECTIOUSNESS, Chains, Model, State
+from epident.kernels.pairs.block import Block, block_of, could_have_infected, partner_row
 from epident.kernels.pairs.focus import focus_on, gather_partners, keep_focus, set_focus
-from epident.kernels.pairs.forward import set_out, weigh_forward
-from epident.kernels.pairs.pieces import fill_table, set_emissions, set_pieces
+from epident.kernels.pairs.forward import Carried, carry, set_out
+from epident.kernels.pairs.pieces import set_emissions, set_pieces
 from epident.kernels.pairs.stages import list_stages
 from epident.kernels.paths import copy
 from epident.kernels.rates import set_link_rates, times_log
 
 
 @inline
-def _read_off(chains: Chains, bank: Bank, block: int) -> None:
-    every, linked = carried(bank, block, FIRST), carried(bank, block, SECOND)
+def _read_off(chains: Chains, block: Block, carried: Carried) -> None:
+    every, linked, log_scale, _ = carried
     weight, on = every[0] + every[1], linked[0] + linked[1]
-    log_scale = read(bank.carried, (block, LOG_SCALE))
     if chains.slate.is_thinned:
-        never = clipped_exp(-log_scale)
-        weight -= never * read(chains.slate.passed_over, (bank.seat + LANES * block,))
-    is_theirs, theirs = (
-        could_have_infected(chains, bank, block),
-        partner_row(bank, block, INFECTIOUS_BY),
-    )
-    power = where(is_theirs, theirs, -chains.focus[INFECTIOUS_BY])
-    weighed, first = chains.weighed[bank.route], bank.first + LANES * block
-    write(weighed, (0, first), log_scale + logarithm(weight))
-    write(weighed, (1, first), where(on > 0.0, power * on / weight, 0.0))
+        weight -= clipped_exp(-log_scale) * read(chains.slate.passed_over, (block.seat,))
+    theirs = partner_row(chains, block, INFECTIOUS_BY)
+    power = where(could_have_infected(chains, block), theirs, -chains.focus[INFECTIOUS_BY])
+    write(chains.weighed, (block.route, 0, block.first), log_scale + logarithm(weight))
+    write(chains.weighed, (block.route, 1, block.first), where(on > 0.0, power * on / weight, 0.0))
 
 
 @inner
 def weigh_focus(state: State, chains: Chains, route: int, person: int, seats: int) -> None:
     """Leave in `chains.weighed` the focus's terms with its first `seats` gathered partners."""
-    count = list_stages(chains, route, chains.knots[:0], True)
-    for first in range(0, seats, BANK):
-        bank = bank_of(chains, route, person, first, seats)
-        set_out(state, chains, bank)
-        weigh_forward(chains, bank, count)
-        for block in range(bank.blocks):
-            _read_off(chains, bank, block)
+    count = list_stages(chains, route, chains.rounds[:0])
+    for first in range(0, seats, LANES):
+        block = block_of(chains, route, person, first)
+        carried, _ = carry(chains, block, (0, count), set_out(state, chains, block), False)
+        _read_off(chains, block, carried)
     if not chains.slate.is_thinned:
         chains.weighed[route, :, chains.slate.column[person]] = 0.0
 
@@ -68,9 +51,16 @@ def keep_weighed(chains: Chains, route: int, person: int, seats: int) -> None:
         log_weight[mirror], caught[mirror] = weighed[0, k], -weighed[1, k]
 
 
+@inline
+def keep_weights(chains: Chains) -> None:
+    for route in range(len(chains.source)):
+        copy(chains.log_weight[route], chains.kept[route, 0])
+        copy(chains.caught[route], chains.kept[route, 1])
+
+
 @inner
-def weigh_pairs(model: Model, state: State, chains: Chains) -> None:
-    """Bring the rates, the table and every pair's terms up to date."""
+def weigh_pairs(model: Model, state: State, chains: Chains, goes_back: bool) -> None:
+    """Bring the rates and every pair's terms up to date, which may be as they were when kept."""
     size = len(state.trait)
     for route in range(len(chains.source)):
         set_link_rates(model, state, chains.source[route])
@@ -80,8 +70,11 @@ def weigh_pairs(model: Model, state: State, chains: Chains) -> None:
         power = state.rates.multiplier[INFECTIOUSNESS, person]
         set_focus(model, state, chains, person, state.paths[person], power)
         keep_focus(chains, person)
-    fill_table(chains, (0, len(chains.epoch)), (0, size))
     for route in range(len(chains.source)):
+        if goes_back:
+            copy(chains.kept[route, 0], chains.log_weight[route])
+            copy(chains.kept[route, 1], chains.caught[route])
+            continue
         for person in range(size):
             seats = chains.slate.earlier[person]
             focus_on(chains, person)

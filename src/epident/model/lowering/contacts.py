@@ -3,7 +3,7 @@
 import numpy as np
 
 from epident.kernels import layout
-from epident.kernels.arrays import STATES, Floats, I, Ints, S
+from epident.kernels.arrays import Floats, Ints
 from epident.model.routes import Contacts, GroupRoute, LogRoute
 from epident.model.study import Study
 
@@ -63,9 +63,9 @@ def lower_contacts(study: Study) -> layout.Contacts:
     )
 
 
-def lower_pools(study: Study, links: layout.Links) -> layout.Pools:
+def lower_pools(study: Study) -> layout.Pools:
     sources: list[int] = []
-    columns, members, line_states = [], [], []
+    columns, members = [], []
     for source, route in enumerate(study.routes, start=1):
         if not isinstance(route, GroupRoute):
             continue
@@ -78,18 +78,9 @@ def lower_pools(study: Study, links: layout.Links) -> layout.Pools:
         for group in np.split(pooled[np.argsort(local, kind="stable")], np.cumsum(sizes)[:-1]):
             sources.append(source)
             members += [group, group]
-            line_states += [S, I]
-    census = -1
-    forming = links.kind[links.is_logged] // 2
-    if (forming != forming[:, :1, :1]).any():
-        census = len(line_states)
-        members += [np.arange(study.size)] * STATES
-        line_states += range(STATES)
     return layout.Pools(
         pool_of=np.array(columns, dtype=np.int64).reshape(len(columns), study.size).T.copy(),
         source=np.array(sources, dtype=np.int64),
         first_member=np.cumsum([0, *map(len, members)]),
         members=np.concatenate([np.empty(0, dtype=np.int64), *members]),
-        line_state=np.array(line_states, dtype=np.int64),
-        census=census,
     )

@@ -77,10 +77,10 @@ def _codes(
     return np.asarray(codes)
 
 
-def refuse_if_too_large(study: Study, seats: float, intervals: int) -> None:
-    if len(survey_routes(study)) * seats * (intervals + 200) > MOST_SEAT_ROUNDS:
+def refuse_if_too_large(study: Study, seats: float, rounds: int) -> None:
+    if len(survey_routes(study)) * seats * (rounds + 200) > MOST_SEAT_ROUNDS:
         raise InputError(
-            f"{study.size:,} people over {intervals:,} rounds make too large a survey route: "
+            f"{study.size:,} people over {rounds:,} rounds make too large a survey route: "
             f"{seats / 2:,.0f} pairs would have to be followed, and twice that times (rounds + "
             f"200) may be at most {MOST_SEAT_ROUNDS:,}. Split the cohort, or give the "
             "contacts as a `log` route."
@@ -88,9 +88,9 @@ def refuse_if_too_large(study: Study, seats: float, intervals: int) -> None:
 
 
 def _slate(
-    study: Study, knots: Floats, keys: Ints, passed_over: Floats | None, rank: Ints
+    study: Study, rounds: Floats, keys: Ints, passed_over: Floats | None, rank: Ints
 ) -> Slate:
-    size, routes, intervals = study.size, list(survey_routes(study).values()), len(knots) - 1
+    size, routes = study.size, list(survey_routes(study).values())
     person, partner = np.divmod(keys, size)
     counts = np.bincount(person, minlength=size)
     first = np.concatenate([[0], np.cumsum(-(-counts // LANES) * LANES)])
@@ -102,13 +102,13 @@ def _slate(
     seated, mirror, chance = np.full(seats, size), np.arange(seats), np.zeros(seats)
     seated[seat], mirror[seat] = partner, seat[np.argsort(partner, kind="stable")]
     chance[seat] = 0.0 if passed_over is None else passed_over
-    answers = np.zeros((len(routes), seats // LANES, intervals, LANES), dtype=np.uint8)
+    answers = np.zeros((len(routes), seats // LANES, len(rounds), LANES), dtype=np.uint8)
     for blocks, route in zip(answers, routes, strict=True):
         if route.answers is not None:
             codes = np.zeros((seats, len(route.answers.times)), dtype=np.uint8)
             codes[seat] = _codes(study, route, route.answers, keys)
-            ended = np.searchsorted(knots[1:], route.answers.times)
-            blocks[:, ended] = codes.reshape(len(blocks), LANES, -1).swapaxes(1, 2)
+            taken = np.searchsorted(rounds, route.answers.times)
+            blocks[:, taken] = codes.reshape(len(blocks), LANES, -1).swapaxes(1, 2)
     return Slate(
         is_thinned=passed_over is not None,
         column=np.arange(size),
@@ -122,9 +122,9 @@ def _slate(
     )
 
 
-def full_slate(study: Study, knots: Floats) -> Slate:
-    refuse_if_too_large(study, study.size**2, len(knots) - 1)
-    return _slate(study, knots, np.arange(study.size**2), None, np.arange(study.size))
+def full_slate(study: Study, rounds: Floats) -> Slate:
+    refuse_if_too_large(study, study.size**2, len(rounds))
+    return _slate(study, rounds, np.arange(study.size**2), None, np.arange(study.size))
 
 
 def in_order(slate: Slate, order: Ints) -> Slate:
@@ -133,8 +133,8 @@ def in_order(slate: Slate, order: Ints) -> Slate:
     old[slate.first[:-1, None] + np.arange(len(order))] = (
         slate.first[:-1, None] + slate.column[order]
     )
-    answers = slate.answers[:, old // LANES, :, old % LANES]  # (seat, route, interval)
-    blocks = answers.reshape(-1, LANES, *answers.shape[1:]).transpose(2, 0, 3, 1)
+    answers = slate.answers[:, old // LANES, :, old % LANES]  # (seat, route, round)
+    blocks = answers.reshape(len(old) // LANES, LANES, *answers.shape[1:]).transpose(2, 0, 3, 1)
     return slate._replace(
         column=np.argsort(order),
         earlier=np.argsort(order),
@@ -145,19 +145,19 @@ def in_order(slate: Slate, order: Ints) -> Slate:
 
 
 def thinned_slate(
-    study: Study, knots: Floats, reported: Ints, candidates: Ints, share: float, rank: Ints
+    study: Study, rounds: Floats, reported: Ints, candidates: Ints, share: float, rank: Ints
 ) -> Slate:
     """`share` is the chance with which a pair that was never linked became a candidate.
 
     Everyone's partners are seated in order of `rank`.
     """
     pairs = np.concatenate([reported, candidates])
-    refuse_if_too_large(study, 2 * len(pairs), len(knots) - 1)
+    refuse_if_too_large(study, 2 * len(pairs), len(rounds))
     a, b = np.divmod(pairs, study.size)
     keys = np.concatenate([pairs, b * study.size + a])
     passed_over = np.tile(np.repeat([0.0, 1 - share], [len(reported), len(candidates)]), 2)
     order = np.argsort(keys)
-    return _slate(study, knots, keys[order], passed_over[order], rank)
+    return _slate(study, rounds, keys[order], passed_over[order], rank)
 
 
 def owners(slate: Slate) -> Ints:

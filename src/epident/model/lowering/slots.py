@@ -112,7 +112,9 @@ def lower_links(study: Study, slots: layout.Slots, is_thinned: bool) -> layout.L
     kind = 2 * slots.eta[:, 0, :, :, 0]
     kind[:, S, I] += 1
     kind[:, I, S] += 1
-    return layout.Links(group, is_static, is_logged, kind)
+    forming = kind[is_logged] // 2
+    counts_heads = bool((forming != forming[:, :1, :1]).any())
+    return layout.Links(group, is_static, is_logged, counts_heads, kind)
 
 
 def lower_effects(study: Study) -> layout.Effects:

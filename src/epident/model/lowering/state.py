@@ -20,6 +20,22 @@ def integers(*shape: int) -> Ints:
     return np.zeros(shape, dtype=np.int64)
 
 
+def _new_heads(size: int, slots: int) -> layout.Heads:
+    changes, states = size * (slots + 1) + 1, np.eye(layout.AWAY + 1, STATES)
+    signs = np.zeros((len(states) ** 2, 4 * STATES))
+    signs[:, :STATES] = signs[:, -STATES:] = (states - states[:, None]).reshape(-1, STATES)
+    return layout.Heads(
+        sums=aligned(size + 1, 2 * STATES),
+        first=integers(size + 1),
+        before=integers(changes),
+        after=integers(changes),
+        time=np.zeros(changes),
+        kind=integers(changes),
+        signs=signs,
+        found=np.zeros((2, 2 * STATES)),
+    )
+
+
 def new_state(model: layout.Model, episodes: int = 1) -> layout.State:
     """A state with everyone susceptible, and no values yet."""
     size, values = len(model.people.entry), len(model.priors.term)
@@ -52,6 +68,7 @@ def new_state(model: layout.Model, episodes: int = 1) -> layout.State:
             step=np.zeros(rows),
             level=np.zeros(rows),
         ),
+        heads=_new_heads(size * model.links.counts_heads, STATES * episodes),
         tally=layout.Tally(
             cases=integers(cases),
             case_count=integers(1),
@@ -69,6 +86,7 @@ def new_state(model: layout.Model, episodes: int = 1) -> layout.State:
             links=np.zeros((*link_cells, layout.LINK_COUNTS)),
         ),
         scratch=layout.Scratch(
+            values=np.zeros(values),
             times=np.zeros(changes),
             keys=integers(changes),
             order=integers(changes),
