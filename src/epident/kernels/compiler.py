@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from epident.kernels.parts import PartCompiler
+from epident.kernels.parts import PartCompiler, compile_once_for_all_constants
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,7 +41,9 @@ def _compile(function: Function, **options: Any) -> Function:
         no_cfunc_wrapper=True,
         **options,
     )
-    return cast(Function, compiler(function))
+    compiled = compiler(function)
+    compile_once_for_all_constants(compiled)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

@@ -7,6 +7,7 @@ For a function that Python never calls, that work is thrown away and done again 
 from typing import Any
 
 from llvmlite import binding
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -30,3 +31,15 @@ class PartCompiler(Compiler):  # type: ignore[misc]
         self.state.library = _Part(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.library.enable_object_caching()
         return super().define_pipelines()
+
+
+def _plain(kind: Any) -> Any:
+    if isinstance(kind, (types.Tuple, types.UniTuple)):
+        return types.Tuple([_plain(part) for part in kind])
+    return types.unliteral(kind)
+
+
+def compile_once_for_all_constants(dispatcher: Any) -> None:
+    """Numba would compile the function anew for each constant that a caller passes."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(_plain, kinds)), named)
