@@ -53,7 +53,9 @@ class Chain(Likelihood):
                 self.make_room(3 * used + 4)
         self.seat_by_onset()
         boost = self.mover.grid.boost if hasattr(self, "mover") else None
-        self.mover = new_mover(self, (self.hamiltonian, self.stretcher), self.share.copy(), boost)
+        self.mover = new_mover(
+            self, (self.hamiltonian, self.stretcher), self.share.copy(), boost, self.rng
+        )
         self.log_density()  # other paths were tried on the way
         self._guided_slate = None if self.chains is None else self.chains.slate
 

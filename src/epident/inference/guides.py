@@ -114,7 +114,7 @@ def _most_stretches(model: Model, episodes: int) -> int:
     contacts, inside = model.contacts, model.epochs[1:-1]
     crossed = np.searchsorted(inside, contacts.end) - np.searchsorted(inside, contacts.start)
     totals = np.concatenate([[0], np.cumsum(crossed + episodes)])
-    return int(np.diff(totals[contacts.first]).max()) + len(model.epochs)
+    return int(np.diff(totals[contacts.first]).max()) + len(model.epochs) + 1
 
 
 def _case_sums(state: State) -> layout.CaseSums:
@@ -127,6 +127,7 @@ def new_mover(
     moves: tuple[layout.Hamiltonian, layout.Stretcher],
     share: Floats,
     boost: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> layout.Mover:
     """Moves whose guides suit the loaded values. `share` is each source's share of the cases.
 
@@ -140,6 +141,7 @@ def new_mover(
     return layout.Mover(
         people=np.flatnonzero(is_latent(model.people)),
         visits=np.ones(size),
+        headings=rng.choice([-1.0, 1.0], size),
         near=layout.Neighbourhood(
             layout.Stretches(integers(1), np.zeros((stretches, 3))),
             layout.Stretches(integers(1), np.zeros((stretches, 3))),

@@ -101,8 +101,13 @@ def tally_courses(model: Model, state: State) -> None:
         for row in range(model.reports.first[person], model.reports.first[person + 1]):
             while path[slot] <= times[row]:
                 slot += 1
-            counts = yes if codes[row] & 1 else no
-            counts[chance[codes[row] >> 1, trait, slot & 3]] += 1.0
+            tally.answers[codes[row], trait, slot & 3] += 1
+    for code in range(len(tally.answers)):
+        counts = yes if code & 1 else no
+        for trait in range(tally.answers.shape[1]):
+            for health in range(STATES):
+                counts[chance[code >> 1, trait, health]] += tally.answers[code, trait, health]
+                tally.answers[code, trait, health] = 0
 
 
 @inline

@@ -70,9 +70,11 @@ def contacts_at(
 @inline
 def _expose(model: Model, state: State, source: int, start: float, end: float, dose: float) -> None:
     epoch = epoch_at(model, start)
-    while start < end:
+    while True:
         stop = min(end, model.epochs[epoch + 1])
-        state.tally.exposure[source, epoch] += dose * (stop - start)
+        state.tally.exposure[source, epoch] += dose * max(stop - start, 0.0)
+        if stop == end:
+            return
         start, epoch = stop, epoch + 1
 
 

@@ -193,6 +193,7 @@ class Tally(NamedTuple):
     case_epoch: Ints  # by position in `cases`
     contact: Floats  # (position in `cases`, source): weighted infectious contacts when infected
     exposure: Floats  # (source, epoch): their integral over everyone's susceptible time
+    answers: Ints  # (report code, trait, state): working space, left at 0
     yes: Floats  # by parameter
     no: Floats
     starts: Floats  # by state, among those not conditioned on

@@ -204,7 +204,7 @@ def _list_own_items(model: Model, mover: Mover, person: int, trait: int) -> None
 
 
 @inline
-def _add_cell(mover: Mover, person: int, count: int, base: int, end: float, hazard: float) -> None:
+def _add_cell(mover: Mover, person: int, count: int, base: int, end: float, hazard: float) -> int:
     """Up to `end`, in cell `base` of the grid, where the person meets this hazard of infection."""
     guide, grid = mover.guide, mover.grid
     loss = grid.loss[base] + grid.link_loss[min(person, len(grid.link_loss) - 1), base]
@@ -213,6 +213,17 @@ def _add_cell(mover: Mover, person: int, count: int, base: int, end: float, haza
     for health in range(STATES):
         guide.gate[health, count] = grid.boost[min(person, len(grid.boost) - 1), base, health]
         guide.point[count + 1, health] = 1.0
+    return count + 1
+
+
+@inline
+def _item_time(guide: Guide, k: int) -> float:
+    return float(guide.item_time[guide.order[k]]) if k < guide.item_count[0] else math.inf
+
+
+@inline
+def _report_time(model: Model, person: int, row: int) -> float:
+    return float(model.reports.time[row]) if row < model.reports.first[person + 1] else math.inf
 
 
 @inner
@@ -221,38 +232,35 @@ def _cut_cells(model: Model, state: State, mover: Mover, person: int) -> None:
     guide, grid, trait, reports = mover.guide, mover.grid, state.trait[person], model.reports
     susceptibility, point = state.rates.multiplier[SUSCEPTIBILITY, person], guide.point
     faintest, slack = _FAINTEST_FORCE / model.duration, 1e-9 * grid.width
-    now, end = _open_stretch(model, person, trait)
+    (now, end), row = _open_stretch(model, person, trait), reports.first[person]
+    while _report_time(model, person, row) < now:
+        row += 1
     guide.knots[0] = now
     point[0, :] = 1.0
     count, base, known, stepped, k = 0, cell_at(grid, now), 0.0, 0.0, 0
-    row, last_row = reports.first[person], reports.first[person + 1]
+    item_time, report_time = _item_time(guide, k), _report_time(model, person, row)
     while True:
-        item_time = guide.item_time[guide.order[k]] if k < guide.item_count[0] else math.inf
-        report_time = reports.time[row] if row < last_row else math.inf
-        if item_time <= now:
+        is_exact = False
+        while item_time <= now and not is_exact:
             kind, value = guide.item_kind[guide.order[k]], guide.item_value[guide.order[k]]
             point[count, I] *= value if kind == _EXPLAINS else 1.0
-            known, k = known + (value if kind == _FORCE else 0.0), k + 1
+            known += value if kind == _FORCE else 0.0
             stepped += value if kind == _STEP else 0.0
-            if kind != _EXACT:
-                continue
-        elif report_time <= now:
-            for health in range(STATES if report_time == now else 0):
-                point[count, health] *= state.rates.chance[reports.code[row], trait, health]
-            row += 1
-            continue
-        elif now >= end:
-            break
-        else:
+            is_exact, k, item_time = kind == _EXACT, k + 1, _item_time(guide, k + 1)
+        if not is_exact:
+            while report_time <= now:
+                chance = state.rates.chance[reports.code[row], trait]
+                for health in range(STATES):
+                    point[count, health] *= chance[health]
+                row, report_time = row + 1, _report_time(model, person, row + 1)
+            if now >= end:
+                break
             if (base + 1) * grid.width < now + slack:
                 base, stepped = min(base + 1, len(grid.force) - 1), 0.0
             edge, time = (base + 1) * grid.width, min(item_time, report_time, end)
-            now = edge if now + slack < edge < time - slack else time
-        hazard = susceptibility * (
-            max(known, 0.0) + max(grid.force[base] + stepped, 0.0) + faintest
-        )
-        _add_cell(mover, person, count, base, now, hazard)
-        count += 1
+            now = edge if (now + slack < edge) & (edge < time - slack) else time
+        force = max(known, 0.0) + max(grid.force[base] + stepped, 0.0) + faintest
+        count = _add_cell(mover, person, count, base, now, susceptibility * force)
     guide.cell_count[0] = count
 
 

@@ -148,6 +148,7 @@ class Mover(NamedTuple):
     # By person, the chance of a visit in a sweep while their path is that of someone never
     # infected. Their guide is keener on infection in proportion, so they lose no pace by it.
     visits: Floats
+    headings: Floats  # by person, 1 or -1: the way in which their redraws turn
     near: Neighbourhood
     proposal: Proposal
     grid: Grid

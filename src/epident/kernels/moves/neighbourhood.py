@@ -34,11 +34,13 @@ def _add_stretch(
     model: Model, state: State, into: Stretches, source: int, when: tuple[float, float], dose: float
 ) -> None:
     start, end = when
-    while start < end:
+    while True:  # an empty stretch is written and not counted, which is quicker than a branch
         epoch = epoch_at(model, start)
         stop, row = min(end, model.epochs[epoch + 1]), into.rows[into.size[0]]
         row[0], row[1], row[2] = start, stop, dose * state.rates.source[source, epoch]
-        into.size[0] += 1
+        into.size[0] += start < stop
+        if stop == end:
+            return
         start = stop
 
 

@@ -21,9 +21,10 @@ from epident.kernels.rates import infectiousness
 from epident.kernels.references import by_reference
 
 # Small shifts free a path that the guide thinks far less likely than it is.
-_NUDGE_SHARE = 0.05
-_MIRRORED_SHARE = 0.85  # of redraws. The rest free a path whose mirror image is always refused.
-_BLUR = 0.25
+_NUDGE_SHARE = 0.03
+_TURN = (3.0 - math.sqrt(5.0)) / 2.0  # of a circle: the golden angle
+_TURNED_SHARE = 0.95  # of redraws. The rest free a path whose turns are always refused.
+_BLUR = 0.1
 _LESSON = 0.2
 
 
@@ -44,20 +45,20 @@ def _visit_chance(mover: Mover, person: int, path: Floats) -> float:
 def _propose_redraw(
     model: Model, state: State, mover: Mover, person: int, rng: np.random.Generator
 ) -> float:
-    """Propose the path on about the other side of the guide: early for late, short for long.
+    """Turn the path's quantiles under the guide, as points on a circle, by the golden angle.
 
-    That leaves the guide's own law in balance, as a fresh draw would, but goes further. Returns
-    the log ratio of the guide's densities.
+    Turns keep their heading until one is refused. That leaves the guide's own law in balance, as
+    fresh draws would, but covers it more evenly. Returns the log ratio of the guide's densities.
     """
     guide = mover.guide
     look_ahead(model, guide, person, state.trait[person])
     back = walk(model, state, guide, person, state.paths[person], rng, False)
     if back == -math.inf:
         return -math.inf
-    blur = _BLUR if rng.random() < _MIRRORED_SHARE else 1.0
+    blur = _BLUR if rng.random() < _TURNED_SHARE else 1.0
     for k in range(guide.quantile_count[0]):
-        mirrored = abs(1.0 - guide.quantiles[k] + blur * (2.0 * rng.random() - 1.0))
-        guide.quantiles[k] = min(mirrored, 2.0 - mirrored)
+        turned = guide.quantiles[k] + mover.headings[person] * _TURN + blur * (rng.random() - 0.5)
+        guide.quantiles[k] = turned - math.floor(turned)
     forth = walk(model, state, guide, person, mover.proposal.path, rng, True)
     mover.proposal.ran_out_of_room[0] |= forth == math.inf
     return back - forth if math.isfinite(forth) else -math.inf
@@ -94,7 +95,7 @@ def _decide(
     log_ratio: float,
     rng: np.random.Generator,
     learning_rate: float,
-) -> None:
+) -> bool:
     """Accept or refuse the proposed path, for (kind of move, person, proposed trait).
 
     `log_ratio` is what the proposal's own densities add to the change in log density.
@@ -107,10 +108,10 @@ def _decide(
     )
     mover.counts[kind, 0] += 1.0
     if not log_ratio > -math.inf:
-        return
+        return False
     if trait == state.trait[person] and _is_same(old, new):
         mover.counts[kind, 1] += 1.0
-        return
+        return True
     if mover.visits[person] < 1.0:
         log_ratio += math.log(_visit_chance(mover, person, new) / _visit_chance(mover, person, old))
     log_ratio += course_density(model, state, person, new, trait)
@@ -131,6 +132,8 @@ def _decide(
         adopt(model, state, chains, mover.proposal, person, power)
         state.trait[person] = trait
         mover.counts[kind, 1] += 1.0
+        return True
+    return False
 
 
 @inline
@@ -204,7 +207,10 @@ def sweep_paths(
         else:
             lay_out_cells(model, state, chains, mover, person)
             log_ratio = _propose_redraw(model, state, mover, person, rng)
-        _decide(model, state, chains, mover, (kind, person, trait), log_ratio, rng, learning_rate)
+        move = (kind, person, trait)
+        is_taken = _decide(model, state, chains, mover, move, log_ratio, rng, learning_rate)
+        if kind == REDRAW and not is_taken:
+            mover.headings[person] *= -1.0
         if model.people.has_open_trait[person] and rng.random() < 0.8:
             copy(state.paths[person], mover.proposal.path)
             log_ratio = (1 - 2 * trait) * math.log(share / (1.0 - share))

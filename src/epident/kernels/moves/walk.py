@@ -116,9 +116,10 @@ def walk(
             hold, go = guide.hold[cell, row], guide.go[cell, row]
             if not hold + go > 0.0:
                 return -math.inf
-            leaves, further = lasted * (go / (hold + go)), lasted * (hold / (hold + go))
+            further = lasted * (hold / (hold + go))
             is_due = path[slot] <= knots[cell + 1] and guide.gate[states[0], cell] > 0.0
             if (further < level) if draw else is_due:
+                leaves = lasted * (go / (hold + go))
                 break
             lasted, cell = further, cell + 1
         if cell == count:

@@ -75,6 +75,7 @@ def new_state(model: layout.Model, episodes: int = 1) -> layout.State:
             case_epoch=integers(cases),
             contact=np.zeros((cases, sources)),
             exposure=np.zeros((sources, epochs)),
+            answers=integers(2 * channels, traits, STATES),
             yes=np.zeros(values),
             no=np.zeros(values),
             starts=np.zeros(STATES),
