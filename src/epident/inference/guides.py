@@ -4,7 +4,7 @@ import numpy as np
 
 from epident.inference.likelihood import Likelihood
 from epident.inference.link_guides import link_chances, link_losses
-from epident.kernels.arrays import LANES, STATES, E, Floats, I
+from epident.kernels.arrays import LANES, STATES, E, Floats, I, S
 from epident.kernels.layout import Model, State
 from epident.kernels.moves import layout
 from epident.model.lowering.people import is_latent
@@ -57,9 +57,10 @@ def _boosts(likelihood: Likelihood, cells: int, learnt: np.ndarray | None) -> np
 
 def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -> layout.Grid:
     model, cells = likelihood.model, _cell_count(likelihood)
-    links = np.zeros((0, 0, 0, 0), dtype=np.float32)
+    links, linked = np.zeros((0, 0, 0, 0), dtype=np.float32), np.zeros(0)
     if likelihood.chains is not None:
         links = link_chances(likelihood, cells)
+        linked = likelihood.state.rates.linked[likelihood.chains.source, 0, S, S]
     return layout.Grid(
         width=model.duration / cells,
         fineness=cells / model.duration,
@@ -76,7 +77,7 @@ def _new_grid(likelihood: Likelihood, share: Floats, boost: np.ndarray | None) -
         boost=_boosts(likelihood, cells, boost),
         link_loss=link_losses(likelihood, cells),
         link_chance=links,
-        tuned_odds=np.zeros(len(links)),
+        tuned_links=linked,
     )
 
 

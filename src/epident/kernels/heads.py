@@ -41,7 +41,8 @@ def _file(model: Model, heads: Heads, change: int, sign: float) -> None:
         forward = backward = change
     else:
         backward, forward = before, after = heads.before[change], heads.after[change]
-    heads.before[after] = backward  # -1 is a spare
+    if after >= 0:
+        heads.before[after] = backward
     if before < 0:
         heads.first[bucket] = forward
     else:

@@ -10,6 +10,9 @@ from llvmlite import binding
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
+
+from epident.kernels.indices import PlainIndices
 
 
 class _Part(JITCodeLibrary):  # type: ignore[misc]
@@ -30,7 +33,10 @@ class PartCompiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
         self.state.library = _Part(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.add_pass_after(PlainIndices, NopythonRewrites)
+        pipeline.finalize()
+        return [pipeline]
 
 
 def _plain(kind: Any) -> Any:

@@ -117,6 +117,11 @@ def add_pools(model: Model, grid: Grid, person: int, power: float) -> None:
             grid.loss[cell] += power * (rate[cell] * bins[0, cell] - gain)
 
 
+@inline
+def _odds(linked: float) -> float:
+    return (linked + 1e-9) / (1.0 - linked + 1e-3)
+
+
 @inner
 def _set_fading(model: Model, state: State, chains: Chains, grid: Grid) -> None:
     rates, recovery = (
@@ -127,10 +132,8 @@ def _set_fading(model: Model, state: State, chains: Chains, grid: Grid) -> None:
         healthy, exposed, beta = (source, 0, S, S), (source, 0, S, I), 0.0
         for rate in rates.source[source]:
             beta = max(beta, rate)
-        odds = (rates.linked[healthy] + 1e-9) / (1.0 - rates.linked[healthy] + 1e-3)
-        if grid.tuned_odds[route] == 0.0:
-            grid.tuned_odds[route] = odds
-        first = odds / grid.tuned_odds[route]
+        odds = _odds(rates.linked[healthy])
+        first = odds / _odds(grid.tuned_links[route])
         lasting = (rates.eta[exposed] / (rates.tau[exposed] + beta + 1e-300) + 1e-4 * odds) / odds
         lasting, pace = first * min(lasting, 1e3), rates.eta[exposed] + rates.tau[exposed] + beta
         fading = grid.fading[route]

@@ -72,9 +72,9 @@ class Grid(NamedTuple):
     boost: NDArray[np.float32]  # (person, cell, state)
     # The log chance of a person's answers that is lost if their links are those of someone ill.
     link_loss: NDArray[np.float32]  # (person, cell), or one row of zeros
-    # A link's chance from the answers alone, and the odds of a link when it was first used.
+    # A link's chance from the answers alone, and that of any link at the same values.
     link_chance: NDArray[np.float32]  # (route, block, cell, lane)
-    tuned_odds: Floats  # by route
+    tuned_links: Floats  # by route
 
 
 class Guide(NamedTuple):

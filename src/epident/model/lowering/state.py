@@ -21,7 +21,7 @@ def integers(*shape: int) -> Ints:
 
 
 def _new_heads(size: int, slots: int) -> layout.Heads:
-    changes, states = size * (slots + 1) + 1, np.eye(layout.AWAY + 1, STATES)
+    changes, states = size * (slots + 1), np.eye(layout.AWAY + 1, STATES)
     signs = np.zeros((len(states) ** 2, 4 * STATES))
     signs[:, :STATES] = signs[:, -STATES:] = (states - states[:, None]).reshape(-1, STATES)
     return layout.Heads(
