@@ -13,7 +13,7 @@ from epident.inference.histories import draw_history, draw_trees
 from epident.inference.leaps import Leaps
 from epident.inference.likelihood import Likelihood
 from epident.inference.starting import start_chain
-from epident.kernels.moves.layout import THICKEN
+from epident.kernels.moves.layout import STRIDE, THICKEN
 from epident.kernels.moves.sampler import Plan
 from epident.model.history import OUTSIDE
 from epident.model.lowering import contacts, slates
@@ -297,3 +297,35 @@ def test_trajectories_that_are_lost_and_retried_keep_the_exact_posterior():
         own = drawn[:, chain.study.parameters.position[parameter]]
         assert agrees(own, mean)
         assert agrees((own - mean) ** 2, sd**2)
+
+
+def test_strides_keep_the_exact_posterior():
+    plan, free = TINY_PLANS["state_rates"](), ["contacts.beta", "contacts.tau_SI"]
+    others = {p.name: p.value for p in plan.parameters if p.name not in free}
+    rng = np.random.default_rng(3)
+    chain = Chain(simulate(plan, rng).study.with_values(others, fix=True), rng)
+    start_chain(chain)
+    chain.stretcher = chain.stretcher._replace(thickened=chain.stretcher.thickened[:0])
+    chain.tune_guides()
+    chain.hamiltonian.root[:] = [[1.0, 0.0], [0.5, 0.8]]  # one parameter drags the other
+    parameters = chain.study.parameters
+    drawn = chain.run(10_000, Plan(0, 10, True, 0.0)).values[:, : len(parameters)]
+    assert 0.3 < chain.mover.counts[STRIDE, 1] / 90_000 < 0.9
+    # On the log scale, as the squares of the values have tails too long for batch means.
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-7, 7, 15)]), axis=-1).reshape(-1, 2)
+    values = parameters.to_values(grid)
+    log_weights = [exact.log_likelihood(chain.study, one) for one in values]
+    weights = np.exp(log_weights + parameters.log_priors(values).sum(axis=1))
+    for power in (1, 2):
+        assert agrees(parameters.to_point(drawn) ** power, weights @ grid**power / weights.sum())
+
+
+@pytest.mark.parametrize("name", _with(SurveyRoute))
+def test_refused_moves_leave_the_pairs_as_a_fresh_weighing_would(name):
+    chain = _chain(name)
+    for _ in range(30):
+        chain.run(3, Plan(0, 2, True, 0.0))
+        carried = chain.chains.log_weight.copy(), chain.chains.caught.copy()
+        chain.log_density()
+        assert carried[0] == pytest.approx(chain.chains.log_weight, abs=1e-9)
+        assert carried[1] == pytest.approx(chain.chains.caught, abs=1e-9)

@@ -8,9 +8,10 @@ import pytest
 
 from epident.files import build_study
 from epident.inference import link_guides
+from epident.inference.chain import Chain
 from epident.inference.collapsed import CollapsedSampler
 from epident.inference.likelihood import Likelihood
-from epident.kernels.moves.layout import TRAJECTORY
+from epident.kernels.moves.layout import REDRAW, TRAJECTORY
 from epident.simulation import simulate
 
 ZERO, ONE = ({"value": value, "fixed": True} for value in (0, 1))
@@ -86,3 +87,23 @@ def test_those_who_always_test_negative_are_spared():
     positives = np.bincount(answers.person, answers.value)
     assert visits[positives == 0].mean() < 0.5
     assert (visits[positives > 2] == 1).all()
+
+
+def _share_of_redraws_taken(chain):
+    chain.mover.counts[:] = 0
+    chain.sweep(40)
+    tried, taken = chain.mover.counts[REDRAW]
+    return taken / tried
+
+
+def test_guides_do_not_depend_on_the_values_that_they_first_meet():
+    run = _simulated(60, SURVEY | {"rates": "constant", "beta": 0.6, "eta": 0.02, "tau": 0.3})
+    values, shares = run.study.parameters.stated_values(), []
+    far = np.where([p.name == "met.eta" for p in run.study.parameters], values / 100, values)
+    for first in (values, far):
+        chain = Chain(run.study, np.random.default_rng(2)).load(values, run.history.paths)
+        chain.tune_guides()
+        chain.load(first).sweep()
+        shares.append(_share_of_redraws_taken(chain.load(values)))
+    assert min(shares) > 0.7
+    assert shares[1] == pytest.approx(shares[0], abs=0.05)

@@ -53,9 +53,8 @@ class Chain(Likelihood):
                 self.make_room(3 * used + 4)
         self.seat_by_onset()
         boost = self.mover.grid.boost if hasattr(self, "mover") else None
-        self.mover = new_mover(
-            self, (self.hamiltonian, self.stretcher), self.share.copy(), boost, self.rng
-        )
+        self.mover = new_mover(self, (self.hamiltonian, self.stretcher), self.share.copy(), boost)
+        self._draw_headings()
         self.log_density()  # other paths were tried on the way
         self._guided_slate = None if self.chains is None else self.chains.slate
 
@@ -84,7 +83,11 @@ class Chain(Likelihood):
         return float(self.log_density() - guided[np.isfinite(guided)].sum())
 
     def sweep(self, sweeps: int = 1) -> None:
-        """Update everyone's path this many times, at the loaded values."""
+        """Update everyone's path this many times, at the loaded values.
+
+        Fresh headings keep the paths of calls far apart from swinging in time with one another.
+        """
+        self._draw_headings()
         self.run(1, Plan(0, sweeps, False, 0.0))
 
     def run(self, iterations: int, plan: Plan, spacing: int = NEVER) -> Records:
@@ -101,6 +104,9 @@ class Chain(Likelihood):
                 self.reseat(self.rng)
                 self._since_slate = 0
         return join_records(parts)
+
+    def _draw_headings(self) -> None:
+        self.mover.headings[:] = np.copysign(1.0, self.rng.random(self.study.size) - 0.5)
 
     def _get_ready(self) -> None:
         if len(self.mover.proposal.path) != self.state.paths.shape[1]:

@@ -128,7 +128,6 @@ def new_mover(
     moves: tuple[layout.Hamiltonian, layout.Stretcher],
     share: Floats,
     boost: np.ndarray | None,
-    rng: np.random.Generator,
 ) -> layout.Mover:
     """Moves whose guides suit the loaded values. `share` is each source's share of the cases.
 
@@ -142,7 +141,7 @@ def new_mover(
     return layout.Mover(
         people=np.flatnonzero(is_latent(model.people)),
         visits=np.ones(size),
-        headings=rng.choice([-1.0, 1.0], size),
+        headings=np.zeros(size),
         near=layout.Neighbourhood(
             layout.Stretches(integers(1), np.zeros((stretches, 3))),
             layout.Stretches(integers(1), np.zeros((stretches, 3))),
