@@ -60,7 +60,7 @@ def answer_count(study: Study, route: SurveyRoute) -> float:
 def _codes(
     study: Study, route: SurveyRoute, answers: SurveyAnswers, keys: Ints
 ) -> NDArray[np.uint8]:
-    """(pair, round): 3 * yeses + noes, for pairs given in order as person * size + partner."""
+    """(pair, round): 3 * yeses + noes, for pairs given in order as in `reported_pairs`."""
     person, partner = np.divmod(keys, study.size)
     took_part = np.ascontiguousarray(answers.took_part.T, dtype=np.uint8)
     if route.reporting == "pairs":
@@ -70,10 +70,8 @@ def _codes(
         codes = (took_part[person] + took_part[partner]) * (present[person] & present[partner])
     else:
         codes = np.zeros((len(keys), len(answers.times)), dtype=np.uint8)
-    for one, other in ((answers.a, answers.b), (answers.b, answers.a)):
-        rows = np.searchsorted(keys, one * study.size + other), answers.round
-        codes[rows] = (1 if route.reporting == "listed" else codes[rows]) + 2 * answers.yes
-    codes[person == partner] = 0
+    rows = np.searchsorted(keys, answers.a * study.size + answers.b), answers.round
+    codes[rows] = (1 if route.reporting == "listed" else codes[rows]) + 2 * answers.yes
     return np.asarray(codes)
 
 
@@ -103,10 +101,11 @@ def _slate(
     seated[seat], mirror[seat] = partner, seat[np.argsort(partner, kind="stable")]
     chance[seat] = 0.0 if passed_over is None else passed_over
     answers = np.zeros((len(routes), seats // LANES, len(rounds), LANES), dtype=np.uint8)
+    once, pairs = seat[person < partner], keys[person < partner]
     for blocks, route in zip(answers, routes, strict=True):
         if route.answers is not None:
             codes = np.zeros((seats, len(route.answers.times)), dtype=np.uint8)
-            codes[seat] = _codes(study, route, route.answers, keys)
+            codes[once] = codes[mirror[once]] = _codes(study, route, route.answers, pairs)
             taken = np.searchsorted(rounds, route.answers.times)
             blocks[:, taken] = codes.reshape(len(blocks), LANES, -1).swapaxes(1, 2)
     return Slate(
