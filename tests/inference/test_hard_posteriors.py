@@ -13,6 +13,7 @@ from epident.inference import collapsed
 from epident.inference.bayes import Stopping, sample_posterior
 from epident.inference.likelihood import Likelihood
 from epident.model.errors import InputError
+from epident.model.lowering import slates
 from epident.simulation import Simulator, simulate
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -128,6 +129,25 @@ def test_two_thousand_rounds_do_not_underflow():
     )
     assert -np.inf < density < -5000
     assert np.isfinite(score).all()
+
+
+def test_nor_do_they_overflow_on_a_thinned_slate(monkeypatch):
+    monkeypatch.setattr(slates, "_THIN_SHARE", 2.0)
+    plan = vary_study(
+        read_study(CASES / "reference/high.toml"),
+        {"study.people": 4, "contacts.every": 0.015, "contacts.c": 0.4, "contacts.s": 0.99}
+        | {"contacts.eta_HH": 1.0, "contacts.tau_HH": 0.01},
+    )
+    simulation = simulate(plan, np.random.default_rng(0))
+    assert len(slates.reported_pairs(simulation.study)) == 6  # so that thinning leaves none out
+    full, thinned = (
+        Likelihood(simulation.study, thin_above=limit)
+        .load(plan.parameters.stated_values(), simulation.history.paths)
+        .log_density_and_score()
+        for limit in (4, 0)
+    )
+    assert thinned[0] == pytest.approx(full[0])
+    assert thinned[1] == pytest.approx(full[1])
 
 
 def _pair(disease, routes, evidence, **head):

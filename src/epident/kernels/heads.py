@@ -25,7 +25,7 @@ def _bucket_at(model: Model, heads: Heads, time: float) -> int:
 def _effect(heads: Heads, change: int) -> Lanes:
     """On each state's count, and then that times the time."""
     signs = heads.signs[heads.kind[change]]
-    return read(signs, (0,)) + heads.time[change] * read(signs, (2 * STATES,))
+    return read(signs, (0,)) + float(heads.time[change]) * read(signs, (2 * STATES,))
 
 
 @inner

@@ -50,7 +50,7 @@ class Proposal(NamedTuple):
 class Grid(NamedTuple):
     """An even grid over the study, for the parts of a guide that vary smoothly.
 
-    The last five fields are learnt in warm-up and then left alone.
+    The fields from `share` on are learnt in warm-up and then left alone.
     """
 
     width: float
@@ -60,7 +60,7 @@ class Grid(NamedTuple):
     ramp: Floats  # steps in `loss` that carry on into all later cells
     by_lane: Floats  # (cell, 2 * lane): working space, left at 0
     steps: Floats  # (route, 2, seat): working space
-    listed: Ints
+    listed: Ints  # of seats: working space
     mean_rate: Floats  # (source, cell)
     pool_bins: Floats  # (pool, 3, cell): susceptible time, infectious time, cases
     # A link's odds, after a time a of exposure without infection, are times lasting + passing *

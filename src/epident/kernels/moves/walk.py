@@ -28,14 +28,13 @@ def _share_at(tilt: float, quantile: float) -> tuple[float, float]:
 
 
 @inline
-def _quantile_at(tilt: float, share: float) -> tuple[float, float]:
-    """The inverse."""
+def _quantile_at(tilt: float, share: float) -> tuple[float, float, float]:
+    """The inverse. The density comes as a peak and a drop in its log, since it may underflow."""
     if abs(tilt) < 1e-9:
-        return share, 1.0
+        return share, 1.0, 0.0
     drop, whole = abs(tilt) * (share if tilt > 0.0 else 1.0 - share), -math.expm1(-abs(tilt))
-    left = math.exp(-drop)
-    level = min(1.0, (1.0 - left) / whole)
-    return (level if tilt > 0.0 else 1.0 - level), abs(tilt) * left / whole
+    level = min(1.0, (1.0 - math.exp(-drop)) / whole)
+    return (level if tilt > 0.0 else 1.0 - level), abs(tilt) / whole, drop
 
 
 @inline
@@ -133,7 +132,8 @@ def walk(
             now = min(start + width * share, knots[cell + 1])
         elif width > 0.0:
             now, tilt = path[slot], width * _tilt(guide, states, row, cell)
-            within, height = _quantile_at(tilt, (now - start) / width)
+            within, height, drop = _quantile_at(tilt, (now - start) / width)
+            log_density -= drop
         density *= height * leaves / (width if width > 0.0 else 1.0)
         if not 1e-50 < density < 1e50:
             log_density, density = log_density + math.log(density), 1.0

@@ -40,7 +40,7 @@ from epident.kernels.pairs.legs import (
 from epident.kernels.pairs.stages import PIECE
 from epident.kernels.pairs.step import Vector, matrix_of, onward, weighted
 
-_SMALL = 1e-100
+_SMALL, _LARGE = 1e-100, 1e100  # a thinned pair's weight is a ratio, which can also grow
 
 
 class Carried(NamedTuple):
@@ -64,8 +64,8 @@ def _through_rounds(
         if spans[round_] != span and round_ + 1 < end:
             span, whole = spans[round_], matrix_of(k, fading_after(chains, block, leg, round_))
         weights, size = by_answers(chances, answers, rounds, round_), every[0] + every[1]
-        if any_of(size < _SMALL):
-            doublings = lesser(exponent_of(size), 0.0)
+        if any_of((size < _SMALL) | (size > _LARGE)):
+            doublings = lesser(exponent_of(size), 1000.0)
             weights = weighted(weights, (power_of_two(-doublings), power_of_two(-doublings)))
             log_scale += doublings * math.log(2.0)
         if filters:

@@ -115,6 +115,7 @@ def _lay_out_piece(
     infects = (start < end) & (end == where(spread(piece.health) == S, mine, theirs))
     keep(row, RISK, (link.risk, where(infects, piece.is_at_risk, 0.0)))
     due = greater(partner_row(chains, block, NEXT_ROUND + stage.enters), stage.next_round)
+    # With no round due and no partner left, the first is inf - inf, and `lesser` takes the second.
     _keep_fading(row, HEAD, fading_over(link, lesser(due - start, length)), is_for_both_ways)
     meets, chains.taken[leg, 2] = first_round < end_round, 0
     if any_of(meets):

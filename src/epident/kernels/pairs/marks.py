@@ -33,6 +33,7 @@ def set_marks(chains: Chains, route: int, person: int) -> None:
     first, seats = slate.first[person], slate.earlier[person]
     for k, partner in enumerate(slate.partner[first : first + seats]):
         marks[1, k] = blame[partner]
+    marks[1, seats : seats + LANES] = 0.0
     for k in range(0, seats, LANES):
         caught, whole = read(chains.caught, (route, first + k)), spread(1.0)
         is_case, size = caught > 0.0, greater(caught, -caught)
