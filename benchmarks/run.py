@@ -38,14 +38,9 @@ TARGETS = {
     "high_mle": ("sampling", "maximum_likelihood", {"case": "high"}),
     "static_sir": ("sampling", "run", {"case": "static_sir"}),
     "hidden_network": ("sampling", "run", {"case": "hidden_network"}),
-    "high_baseline": ("sampling", "run", {"case": "high", "baseline": True}),
     **{
-        f"{case}_baseline": (
-            "sampling",
-            "run",
-            {"case": case, "seeds": 2, "baseline": True, "is_brief": True},
-        )
-        for case in ("moderate", "sparse")
+        f"{case}_baseline": ("sampling", "run", {"case": case, "baseline": True})
+        for case in ("high", "moderate", "sparse")
     },
     **{
         f"{kind}_{work}_{people}": ("scale", work, {"kind": kind, "people": people})

@@ -46,12 +46,12 @@ def speed(study, seed, samplers=collapsed_samplers, stopping=None):
     )
 
 
-def run(case, seeds=5, *, baseline=False, is_brief=False):
+def run(case, seeds=5, *, baseline=False):
     """With `baseline`, the papers' sampler gets the same data. It always stops by BRIEFLY."""
     ours, theirs = [], []
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         study = study_for(case, seed)
-        ours.append(speed(study, seed, stopping=BRIEFLY if is_brief else None))
+        ours.append(speed(study, seed))
         if baseline:
             theirs.append(speed(study, seed, augmented_samplers, BRIEFLY))
     rates, seconds, converged = zip(*ours, strict=True)

@@ -127,8 +127,9 @@ class CollapsedSampler:
         if leaps.can_regrow or leaps.can_swap:
             cost = leaps.cost() + self.cost / self._sweeps
             trials = int(min(5 * _NANOSECONDS_A_CALL / cost, _TRIAL_LEAPS))
-            longest = max((leaps.leap() for _ in range(trials) if go_on()), default=0)
-            is_useful = longest >= max(4, 0.1 * self.chain.study.size)
+            people = self.chain.study.size
+            far = max(4, 0.1 * people)
+            is_useful = far <= people and any(leaps.leap() >= far for _ in range(trials) if go_on())
             self._leaps = leaps
             self._leap_spacing = int(np.ceil(cost / self.cost * (1 if is_useful else 9)))
 
