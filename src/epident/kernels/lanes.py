@@ -8,12 +8,13 @@ its Python body.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
@@ -181,23 +182,46 @@ def _emit_lesser(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def _shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+    places = ir.VectorType(ir.IntType(32), len(order))(list(order))
+    return builder.shuffle_vector(first, second, places)
+
+
 def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
         while (half := x.type.count // 2) > 0:
-            masks = (ir.VectorType(ir.IntType(32), half)([*range(k, k + half)]) for k in (0, half))
-            x = combine(builder, *(builder.shuffle_vector(x, x, mask) for mask in masks))
+            x = combine(builder, *(_shuffle(builder, x, x, range(k, k + half)) for k in (0, half)))
         return builder.extract_element(x, ir.IntType(32)(0))
 
     return emit
 
 
 def _emit_pick(builder: Any, options: Any, codes: Any) -> Any:
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    if "+avx2" in features and "+avx512f" not in features:
+        return _pick_by_halves(builder, options, codes)
     integers, picked = _like(codes, ir.IntType(64)), options
     whole = builder.and_(builder.bitcast(codes, integers), integers(LANES - 1))
     for lane in map(ir.IntType(32), range(LANES)):
         option = builder.extract_element(options, builder.extract_element(whole, lane))
         picked = builder.insert_element(picked, option, lane)
     return picked
+
+
+def _pick_by_halves(builder: Any, options: Any, codes: Any) -> Any:
+    """AVX2 can permute eight numbers only at 32 bits, and LLVM would go through memory."""
+    eight, sixteen = (ir.VectorType(ir.IntType(32), count) for count in (LANES, 2 * LANES))
+    signature = ir.FunctionType(eight, [eight, eight])
+    permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permd")
+    options, codes = builder.bitcast(options, sixteen), builder.bitcast(codes, sixteen)
+    order = (0, 1, 4, 5, 2, 3, 6, 7)  # its own inverse; with it, no shuffle crosses 128 bits
+    codes = _shuffle(builder, codes, codes, [2 * lane for lane in order])
+    low, high = (
+        builder.call(permute, [_shuffle(builder, options, options, range(k, 2 * LANES, 2)), codes])
+        for k in (0, 1)
+    )
+    joined = _shuffle(builder, low, high, [lane + k for lane in order for k in (0, LANES)])
+    return builder.bitcast(joined, _DOUBLES)
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
