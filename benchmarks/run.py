@@ -38,10 +38,9 @@ TARGETS = {
     "high_mle": ("sampling", "maximum_likelihood", {"case": "high"}),
     "static_sir": ("sampling", "run", {"case": "static_sir"}),
     "hidden_network": ("sampling", "run", {"case": "hidden_network"}),
-    **{
-        f"{case}_baseline": ("sampling", "run", {"case": case, "baseline": True})
-        for case in ("high", "moderate", "sparse")
-    },
+    "high_baseline": ("sampling", "run", {"case": "high", "baseline": True}),
+    "moderate_baseline": ("sampling", "run", {"case": "moderate", "baseline": True}),
+    "sparse_baseline": ("sampling", "run", {"case": "sparse", "baseline": True, "limit": 240}),
     **{
         f"{kind}_{work}_{people}": ("scale", work, {"kind": kind, "people": people})
         for kind, work, sizes in (

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,14 +47,18 @@ def speed(study, seed, samplers=collapsed_samplers, stopping=None):
     )
 
 
-def run(case, seeds=5, *, baseline=False):
-    """With `baseline`, the papers' sampler gets the same data. It always stops by BRIEFLY."""
+def run(case, seeds=5, *, baseline=False, limit=None):
+    """With `baseline`, the papers' sampler gets the same data, and stops by BRIEFLY.
+
+    A `limit` in seconds takes the place of both samplers' own.
+    """
+    usual, brief = (replace(one, seconds=limit or one.seconds) for one in (Stopping(), BRIEFLY))
     ours, theirs = [], []
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         study = study_for(case, seed)
-        ours.append(speed(study, seed))
+        ours.append(speed(study, seed, stopping=usual))
         if baseline:
-            theirs.append(speed(study, seed, augmented_samplers, BRIEFLY))
+            theirs.append(speed(study, seed, augmented_samplers, brief))
     rates, seconds, converged = zip(*ours, strict=True)
     row = {
         "work": f"fit {case}",
