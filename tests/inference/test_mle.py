@@ -1,3 +1,5 @@
+import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +12,8 @@ import epident
 from epident import exact
 from epident.files import vary_study
 from epident.inference.mle import exact as exact_search
+from epident.inference.mle.approximation import summary_table
+from epident.inference.mle.maximum import Maximum
 from epident.inference.mle.nesting import nest
 from epident.inference.mle.profile import DROP
 from epident.inference.mle.verdicts import BOUNDARY, CONSTRAINED, FLAT
@@ -264,6 +268,24 @@ def test_twin_routes_are_named_as_a_flat_direction(is_latent):
     assert flat[["estimate", "sd", "lower", "upper"]].isna().all(axis=None)
     assert all(name in flat["note"].iloc[0] for name in flat.index)
     assert fit.summary.loc[["gamma", "R0"], "sd"].notna().all()
+
+
+def test_a_last_step_along_a_flat_ridge_leaves_r0_as_it_was():
+    twins = {name: {"kind": "group", "beta": 0.15, "size": 4} for name in ("one", "two")}
+    fit = mle(seen_exactly(twins).study)
+    maximum, names = fit.sample.maximum, fit.study.parameters.free_names
+    point, betas = maximum.point.copy(), [names.index(f"{name}.beta") for name in twins]
+    point[betas] = np.log(np.exp(point[betas]).sum() * np.array([0.1, 0.9]))
+    slid = summary_table(replace(fit.sample, maximum=replace(maximum, point=point)))
+    for figure in ("estimate", "sd"):
+        assert slid.loc["R0", figure] == pytest.approx(fit.summary.loc["R0", figure])
+
+
+def test_a_stored_maximum_opens_without_the_point_of_its_information():
+    maximum = mle(one_case({"swab": swabs(a="1000", b="1110", c="1101", d="0111")})).sample.maximum
+    fields = json.loads(maximum.to_json())
+    del fields["measured_at"]
+    assert np.array_equal(Maximum.from_json(json.dumps(fields)).measured_at, maximum.point)
 
 
 def test_ordered_chances_stay_ordered():

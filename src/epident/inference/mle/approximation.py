@@ -44,10 +44,14 @@ class _Reproduction(NamedTuple):
 
 
 def _reproduction(study: Study, maximum: Maximum) -> _Reproduction:
-    """R0 by the delta method."""
+    """R0 by the delta method.
+
+    Its slope is taken where the covariance was. A flat ridge curves, so that a step further on R0
+    would seem to vary along it.
+    """
     point, covariance = maximum.point, maximum.covariance
     moves = _DIFFERENCE * np.eye(len(point))
-    points = point + np.vstack([0 * point, moves, -moves])
+    points = np.vstack([point, maximum.measured_at + moves, maximum.measured_at - moves])
     r0 = reproduction_number(study, study.parameters.to_values(points))
     if r0[0] == 0:
         return _Reproduction(Verdict(BOUNDARY, 0.0), 0 * point)

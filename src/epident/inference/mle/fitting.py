@@ -74,6 +74,7 @@ def _maximum(
         method=method,
         point=summit.point,
         anchor=terrain.anchor,
+        measured_at=information.pool.point,
         covariance=information.covariance,
         doubt=information.doubt,
         noise=information.noise(),

@@ -14,7 +14,7 @@ DEFAULT_ESS = 100  # a Monte Carlo error of a tenth of a standard error
 
 Method = Literal["complete", "known paths", "stochastic"]
 
-_ARRAYS = ("point", "anchor", "covariance", "doubt", "noise", "sd_error", "rhat")
+_ARRAYS = ("point", "anchor", "measured_at", "covariance", "doubt", "noise", "sd_error", "rhat")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Maximum:
     method: Method
     point: Floats
     anchor: Floats  # about where the searches started
+    measured_at: Floats  # where the information was, one step before `point`
     covariance: Floats  # the inverse of the observed information
     doubt: Floats  # its part from the directions whose information cannot be told from zero
     noise: Floats  # the Monte Carlo covariance of `point`
@@ -54,6 +55,7 @@ class Maximum:
     @classmethod
     def from_json(cls, text: str) -> Self:
         fields = json.loads(text)
+        fields.setdefault("measured_at", fields["point"])  # not every stored fit has it
         fields |= {name: np.array(fields[name], dtype=float) for name in _ARRAYS}
         return cls(**fields | {"verdicts": [Verdict(**one) for one in fields["verdicts"]]})
 
