@@ -5,6 +5,7 @@ import pytest
 from exact.by_hand import contacts, everyone, make
 from simulation.plans import BY_STATE, ILLNESS, SEIR, SIR, TRAIT, WITHIN, unseen
 
+from epident.model import log_exposure
 from epident.model.disease import Disease, Effect
 from epident.model.reproduction import reproduction_number
 from epident.model.routes import GroupRoute, LogRoute
@@ -120,3 +121,13 @@ def test_many_numeric_covariates_are_counted_by_proxy(people, error):
     rate = 0.01 * (ratios[:, None] ** columns).prod(axis=0)
     study = make(Disease("SIR", effects), people, values, everyone(people))
     assert stated(study) == pytest.approx((people - 1) * np.mean(rate / (rate + 0.5)), rel=error)
+
+
+def test_logged_pairs_count_the_same_a_few_at_a_time(monkeypatch):
+    spells = [(a, b, 0.3 * a, 0.3 * a + 0.1 * b, b) for b in range(5) for a in range(b)]
+    log = LogRoute(name="log", contacts=contacts(*spells))
+    home = GroupRoute(name="home", groups=np.array([0, 0, 1, 1, 1]))
+    values = SIR | {"log.beta": 2.0, "home.beta": 0.3}
+    at_once = stated(make("SIR", 5, values, log, home))
+    monkeypatch.setattr(log_exposure, "_PAIRS_AT_ONCE", 3)
+    assert stated(make("SIR", 5, values, log, home)) == pytest.approx(at_once, rel=1e-12)

@@ -6,6 +6,7 @@ no contact, however brief.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _PERIODS = 2.0 ** np.arange(-13, 7)  # as multiples of the study's duration
 _NODE_RATIO = 1.6
 _POINTS_WANTED = 200_000
 _MOST_CELLS = 200_000
+_PAIRS_AT_ONCE = 5000
 
 
 def interpolation(nodes: Floats, points: Floats, order: int) -> tuple[Ints, Floats]:
@@ -106,18 +108,35 @@ class LoggedPairs:
             weights[name] = log.nodes[node]
         return weights
 
-    def shares(self, period: float) -> "sparse.csr_array[Any]":
-        """(pair, cell): the share of all starts for which a period of this length is in a cell."""
+    def shares(self, period: float) -> Iterator[tuple[slice, "sparse.csr_array[Any]"]]:
+        """(pair, cell): the share of all starts for which a period of this length is in a cell.
+
+        It comes for some of the pairs at a time, to keep memory small.
+        """
         period /= self._duration
         pair, start, width = self._starts(period)
+        firsts = pair.searchsorted(np.arange(len(self.a) + 1))
+        for first in range(0, len(self.a), _PAIRS_AT_ONCE):
+            rows = firsts[first : first + _PAIRS_AT_ONCE + 1]
+            points = slice(rows[0], rows[-1])
+            cell, share = self._cells(pair[points], start[points], width[points], period)
+            entries = share.ravel(), cell.ravel(), (rows - rows[0]) * cell.shape[1]
+            yield (
+                slice(first, first + _PAIRS_AT_ONCE),
+                sparse.csr_array(entries, (len(rows) - 1, self.cells)),
+            )
+
+    def _cells(
+        self, pair: Ints, start: Floats, width: Floats, period: float
+    ) -> tuple[Ints, Floats]:
+        """The cells among which each point of the quadrature is shared, and their shares."""
         cell, share = np.zeros((len(pair), 1), np.int64), width[:, None]
         for log in self._logs.values():
             node, weight = interpolation(log.nodes, log.mean_weight(pair, start, period), 4)
             shape = len(pair), cell.shape[1] * node.shape[1]
             cell = (cell[:, :, None] * len(log.nodes) + node[:, None, :]).reshape(shape)
             share = (share[:, :, None] * weight[:, None, :]).reshape(shape)
-        rows = pair.searchsorted(np.arange(len(self.a) + 1)) * cell.shape[1]
-        return sparse.csr_array((share.ravel(), cell.ravel(), rows), (len(self.a), self.cells))
+        return cell, share
 
     def _starts(self, period: float) -> tuple[Ints, Floats, Floats]:
         """The pair, the start and its weight, at each point of the quadrature."""

@@ -77,10 +77,11 @@ def _take_census(study: Study) -> Census:
     counts = np.zeros((len(logged.periods), len(patterns), logged.cells, forward.shape[1]))
     members = [(shared == pattern).all(axis=1) for pattern in patterns]
     for by_pattern, period in zip(counts, logged.periods.tolist(), strict=True):
-        shares = logged.shares(period)
-        for by_cell, rows, total in zip(by_pattern, members, patterns.values(), strict=True):
-            by_cell += shares[rows].T @ either_way[rows]
-            by_cell[0] += total.ravel() - either_way[rows].sum(axis=0)  # those never logged
+        for pairs, shares in logged.shares(period):
+            for by_cell, rows in zip(by_pattern, members, strict=True):
+                by_cell += shares[rows[pairs]].T @ either_way[pairs][rows[pairs]]
+    for k, (rows, total) in enumerate(zip(members, patterns.values(), strict=True)):
+        counts[:, k, 0] += total.ravel() - either_way[rows].sum(axis=0)  # those never logged
 
     pattern, cell, classes = np.nonzero(counts.any(axis=0))
     case, partner = np.divmod(classes, partners.share.shape[1])
