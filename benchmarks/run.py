@@ -40,7 +40,7 @@ TARGETS = {
     "hidden_network": ("sampling", "run", {"case": "hidden_network"}),
     "high_baseline": ("sampling", "run", {"case": "high", "baseline": True}),
     "moderate_baseline": ("sampling", "run", {"case": "moderate", "baseline": True}),
-    "sparse_baseline": ("sampling", "run", {"case": "sparse", "baseline": True, "limit": 240}),
+    "sparse_baseline": ("sampling", "run", {"case": "sparse", "baseline": True, "limit": 600}),
     **{
         f"{kind}_{work}_{people}": ("scale", work, {"kind": kind, "people": people})
         for kind, work, sizes in (
