@@ -124,10 +124,11 @@ def test_many_numeric_covariates_are_counted_by_proxy(people, error):
 
 
 def test_logged_pairs_count_the_same_a_few_at_a_time(monkeypatch):
-    spells = [(a, b, 0.3 * a, 0.3 * a + 0.1 * b, b) for b in range(5) for a in range(b)]
+    spells = [(a, b, 0.3 * a, 0.3 * a + 0.1 * b, b) for a in range(5) for b in range(a + 1, 5)]
     log = LogRoute(name="log", contacts=contacts(*spells))
     home = GroupRoute(name="home", groups=np.array([0, 0, 1, 1, 1]))
     values = SIR | {"log.beta": 2.0, "home.beta": 0.3}
     at_once = stated(make("SIR", 5, values, log, home))
+    assert 0 < at_once < 4
     monkeypatch.setattr(log_exposure, "_PAIRS_AT_ONCE", 3)
     assert stated(make("SIR", 5, values, log, home)) == pytest.approx(at_once, rel=1e-12)
